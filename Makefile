@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+ifdef ROS_DISTRO
+# A sourced ROS supplies rclpy and Pinocchio, whose binaries need the system's NumPy.
+VENV_OPTIONS := --system-site-packages
+REQUIREMENTS = -e ".[sim,torch,plot,dev]" \
+	"numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+else
+REQUIREMENTS = -e ".[all,dev]"
+endif
+
+.PHONY: demo test lint venv reference
+
+demo: venv
+	$(BIN)/bc_policy demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+venv: .venv/setup.sh
+
+# An editable install leaves out the files that ROS looks for, so they are linked here.
+.venv/setup.sh: setup.py package.xml
+	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	$(BIN)/python -m pip install $(REQUIREMENTS)
+	mkdir -p .venv/share/bc_policy .venv/share/ament_index/resource_index/packages
+	touch .venv/share/ament_index/resource_index/packages/bc_policy
+	ln -sf ../../../launch ../../../config ../../../package.xml .venv/share/bc_policy/
+	mkdir -p .venv/lib/bc_policy
+	cp scripts/* .venv/lib/bc_policy/
+	printf '%s\n' '. "$(CURDIR)/$(BIN)/activate"' \
+		'export AMENT_PREFIX_PATH="$$VIRTUAL_ENV$${AMENT_PREFIX_PATH:+:$$AMENT_PREFIX_PATH}"' > $@
+
+reference: venv
+	$(BIN)/python docs/generate.py

@@ -1,0 +1,5 @@
+import sys
+
+from bc_policy.cli import main
+
+sys.exit(main())

@@ -1,0 +1,53 @@
+"""What users are told when their input, or their installation, is at fault."""
+
+import sys
+from collections.abc import Callable, Iterable
+
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+_EXTRAS = {
+    "matplotlib": "plot",
+    "mujoco": "sim",
+    "pinocchio": "kinematics",
+    "rclpy": "ros",
+    "torch": "torch",
+}
+
+
+class InputError(ValueError):
+    """A file, name or value cannot be used. The message names the cause and the way out."""
+
+
+def listing(names: Iterable[object], most: int = 40) -> str:
+    """Join names for a message."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more if texts else "none"
+
+
+def check_choice(what: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse a value that is not among the choices, and list them."""
+    valid = list(choices)
+    if value not in valid:
+        raise InputError(f"Unknown {what} {value!r}. Choose from: {listing(valid)}.")
+
+
+def run_program(name: str, program: Callable[[], int]) -> int:
+    """Run a command or node, turning each expected failure into one line and an exit status."""
+    try:
+        return program()
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        extra = "ros" if module.endswith(("_msgs", "_srvs", "_interfaces")) else _EXTRAS.get(module)
+        if extra is None:
+            raise
+        message = f'This needs {module}. In the bc_policy folder, run: pip install ".[{extra}]"'
+    print(f"{name}: {message}", file=sys.stderr)
+    return EXIT_BAD_INPUT

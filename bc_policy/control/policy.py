@@ -1,0 +1,111 @@
+"""A trained policy: features, then a stack of affine layers with ReLU between them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bc_policy.control.features import Features
+from bc_policy.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from bc_policy.control.robot import Robot
+
+Layer = tuple[np.ndarray, np.ndarray]  # W (outputs × inputs) and b
+
+
+@dataclass
+class Setting:
+    """The arm and the job that a policy was taught on."""
+
+    joints: list[str]
+    urdf: str = ""
+    tip_link: str = ""
+    needs_goal: bool = False
+    end: list[float] = field(default_factory=list)  # joint positions where a demonstration ended
+    home: list[float] = field(default_factory=list)  # and where one began
+    longest_s: float = 0.0
+
+
+@dataclass
+class Policy:
+    """Maps states to actions, both in the units of the training data.
+
+    `setting` is None for a policy trained on plain matrices. `training` is the trainer's summary.
+    """
+
+    model: str
+    layers: list[Layer]
+    features: Features = field(default_factory=Features)
+    setting: Setting | None = None
+    training: dict[str, Any] = field(default_factory=dict)
+
+    def reset(self) -> None:
+        """Begin an episode. Ridge and MLP policies remember nothing, so it changes nothing."""
+
+    def __call__(self, state: ArrayLike) -> np.ndarray:
+        """The action for one state, or a row of actions for each row of states."""
+        states = np.asarray(state, dtype=float)
+        if states.ndim not in (1, 2) or states.shape[-1] != len(self.inputs):
+            raise InputError(
+                f"The policy takes {len(self.inputs)} numbers a state ({listing(self.inputs)}), "
+                f"but the states have shape {states.shape}."
+            )
+        if self.setting is None:
+            return self.forward(states)
+        features = self.features.of_states(
+            self.robot, len(self.setting.joints), np.atleast_2d(states)
+        )
+        return self.forward(features if states.ndim == 2 else features[0])
+
+    def forward(self, features: np.ndarray) -> np.ndarray:
+        """Run the layers on one row of features, or on many."""
+        for index, (weights, bias) in enumerate(self.layers):
+            if index:
+                np.maximum(features, 0.0, out=features)
+            features = features.dot(weights.T)
+            features += bias
+        return features
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The name of each number in a state."""
+        if self.setting is None:
+            return [f"state[{column}]" for column in range(self.layers[0][0].shape[1])]
+        joints = self.setting.joints
+        names = [f"{joint}.{part}" for part in ("position", "velocity") for joint in joints]
+        return names + [f"goal_minus_tip.{axis}" for axis in "xyz" if self.setting.urdf]
+
+    @cached_property
+    def robot(self) -> "Robot | None":
+        """The arm that it was taught on, if that had a URDF."""
+        if self.setting is None or not self.setting.urdf:
+            return None
+        from bc_policy.control.robot import Robot
+
+        return Robot(self.setting.urdf, self.setting.tip_link)
+
+    def require_setting(self) -> Setting:
+        """The setting, without which a policy cannot drive an arm."""
+        if self.setting is None:
+            raise InputError(
+                "This policy was trained on plain matrices, so it does not know which joints its "
+                "numbers mean and cannot drive an arm. Use it with `bc_policy predict`."
+            )
+        return self.setting
+
+    def check_fits(self, robot: "Robot") -> None:
+        """Refuse an arm other than the one that the policy was taught on."""
+        setting = self.require_setting()
+        if sorted(setting.joints) != sorted(robot.joints):
+            raise InputError(
+                f"The policy moves {listing(setting.joints)}, but the arm that ends at "
+                f"{robot.tip_link!r} has {listing(robot.joints)}."
+            )
+        if self.robot and (difference := robot.difference(self.robot)):
+            raise InputError(
+                f"The policy was taught on another arm: {difference}. "
+                "Use the URDF and the tip link that it was taught with."
+            )

@@ -1,0 +1,129 @@
+"""Kinematics of one arm. Lengths are in metres, and vectors in the URDF's root frame."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pinocchio
+
+from bc_policy.control.urdf import Description
+from bc_policy.errors import InputError, listing
+
+_ALIGNED = pinocchio.ReferenceFrame.LOCAL_WORLD_ALIGNED
+_DAMPING = 0.015  # of the pseudo-inverse, as a share of the arm's length
+# What a radian of the tip's orientation counts for, as a share of the arm's length. An arm of
+# fewer than six joints cannot have both, so there position comes first.
+_TURN_WEIGHT = 0.15
+_SHORT_ARM_TURN_WEIGHT = 0.03
+_SAME_ARM_TOLERANCE = 0.02  # m; a calibrated URDF differs from the nominal one by millimetres
+
+
+class Robot:
+    """The joints that move a tip link.
+
+    `update(q)` sets `tip` and `jacobian`, and the other methods speak of that pose.
+    `among` names the joints that are known to be measured or commanded; it helps to find the tip.
+    """
+
+    def __init__(self, urdf: str, tip_link: str = "", among: Sequence[str] = ()) -> None:
+        self.urdf = urdf
+        self.description = Description(urdf)
+        self.tip_link = tip_link or self.description.find_tip(among)
+        chain = self.description.arm(self.tip_link)
+        self.joints = [joint.name for joint in chain]
+        self.lower, self.upper, self.max_velocity, self.max_effort = np.array(
+            [[joint.lower, joint.upper, joint.velocity, joint.effort] for joint in chain]
+        ).T
+        try:
+            self._model = pinocchio.buildModelFromXML(self.description.bare_arm(self.tip_link))
+        except ValueError as error:
+            raise InputError(f"The URDF cannot be read: {error}") from error
+        self._data = self._model.createData()
+        self._frame = self._model.getFrameId(self.tip_link, pinocchio.FrameType.BODY)
+        self._placement = self._data.oMf[self._frame]  # a reference: follows each update
+        self.update(np.zeros(len(chain)))
+
+        self.length = max(
+            float(np.linalg.norm(np.diff(self.skeleton(), axis=0), axis=1).sum()), 0.1
+        )
+        turn = self.length * (_TURN_WEIGHT if len(chain) >= 6 else _SHORT_ARM_TURN_WEIGHT)
+        self._weights = np.array([[1, 1, 1, 0, 0, 0], [1, 1, 1, turn, turn, turn]])[:, None, :]
+        self._squared_weights = self._weights**2
+        self._damping = (_DAMPING * self.length) ** 2 * np.eye(len(chain))
+
+    def update(self, q: np.ndarray) -> None:
+        """Move to joint positions `q`. The Jacobian is 6×n, with the linear rows first."""
+        self.q = q
+        jacobian = pinocchio.computeFrameJacobian(self._model, self._data, q, self._frame, _ALIGNED)
+        self.jacobian: np.ndarray = jacobian.reshape(6, -1)
+        self.tip: np.ndarray = self._placement.translation.copy()
+
+    def tips(self, positions: np.ndarray) -> np.ndarray:
+        """The tip's position for each row of joint positions."""
+        path = np.empty((len(positions), 3))
+        for row, q in enumerate(positions):
+            self.update(np.array(q, dtype=float))
+            path[row] = self.tip
+        return path
+
+    def skeleton(self) -> np.ndarray:
+        """The origin of each joint, then the tip."""
+        pinocchio.forwardKinematics(self._model, self._data, self.q)
+        origins = [self._data.oMi[i + 1].translation for i in range(len(self.joints))]
+        return np.array([*origins, self.tip])
+
+    def resolve(self, twist: np.ndarray) -> np.ndarray:
+        """Two rows of joint velocities that give the tip a twist, by damped least squares.
+
+        The first ignores the angular part and lets the tip turn freely. The second follows it.
+        """
+        weighted = self.jacobian.T * self._squared_weights
+        normal = weighted @ self.jacobian + self._damping
+        return np.linalg.solve(normal, weighted @ twist[:, None])[:, :, 0]
+
+    def link_pose(self, link: str) -> tuple[np.ndarray, np.ndarray]:
+        """The rotation and origin of a link that is fixed or moved by this arm. "" is the root."""
+        link = link or self.description.root
+        others = [j.name for j in self.description.chain(link) if j.name not in self.joints]
+        if others:
+            raise InputError(f"Link {link!r} is moved by {listing(others)}, outside this arm.")
+        pinocchio.forwardKinematics(self._model, self._data, self.q)
+        frame = self._model.getFrameId(link, pinocchio.FrameType.BODY)
+        pose = pinocchio.updateFramePlacement(self._model, self._data, frame)
+        return pose.rotation.copy(), pose.translation.copy()
+
+    def sample(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Random joint positions within the limits, and within one turn."""
+        lower = np.maximum(self.lower, np.minimum(-np.pi, self.upper - 2 * np.pi))
+        return rng.uniform(lower, np.minimum(self.upper, lower + 2 * np.pi), (count, len(lower)))
+
+    def difference(self, other: "Robot") -> str:
+        """How another arm differs from this one, in words; empty if it is the same."""
+        if other.joints != self.joints:
+            return f"its joints are {listing(other.joints)}, not {listing(self.joints)}"
+        poses = self.sample(np.random.default_rng(0), 8)
+        apart = np.linalg.norm(self.tips(poses) - other.tips(poses), axis=1).max()
+        if apart > _SAME_ARM_TOLERANCE:
+            return f"its tip {other.tip_link!r} is up to {apart:.2f} m from {self.tip_link!r}"
+        return ""
+
+    def dexterity(self) -> float:
+        """Distance from a singularity: 0 in one, and 1 in a typical pose."""
+        rank, typical = self._typical_singular_value
+        return float(self._singular_values()[rank - 1] / typical)
+
+    def _singular_values(self) -> np.ndarray:
+        weights = self._weights[int(len(self.joints) >= 6)]
+        return np.linalg.svd(self.jacobian.T * weights, compute_uv=False)
+
+    @cached_property
+    def _typical_singular_value(self) -> tuple[int, float]:
+        """The Jacobian's usual rank, and the median of the singular value at that rank."""
+        current, values = self.q, []
+        for q in self.sample(np.random.default_rng(0), 64):
+            self.update(q)
+            values.append(self._singular_values())
+        self.update(current)
+        median = np.median(values, axis=0)
+        rank = max(int((median > 1e-6).sum()), 1)
+        return rank, max(float(median[rank - 1]), 1e-6)

@@ -1,0 +1,1 @@
+"""Demonstrations: logs, bags, aligned episodes and datasets. Free of ROS."""

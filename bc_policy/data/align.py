@@ -1,0 +1,141 @@
+"""Makes an episode of a recording, whether the recorder wrote it or anyone else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bc_policy.data import messages
+from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actions
+from bc_policy.data.episode import Episode, gap_threshold
+from bc_policy.data.streams import JointStream, Recording
+from bc_policy.errors import InputError, check_choice, listing
+
+if TYPE_CHECKING:
+    from bc_policy.control.robot import Robot
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """An episode, and what was taken as its state and its action."""
+
+    episode: Episode
+    state_topic: str
+    action_origin: str
+
+
+def choose_state_topic(recording: Recording, requested: str = "") -> str:
+    topics = [t for t in recording.joint_states if not recording.plays(t, ACTION_TOPIC)]
+    if not topics:
+        cut = " It is cut short or damaged." if recording.cut_short else ""
+        raise InputError(
+            f"{recording.name} holds no demonstration: it has no JointState messages.{cut} "
+            f"Its topics: {listing(sorted(recording.topics))}."
+        )
+    if requested:
+        check_choice("joint state topic", requested, topics)
+        return requested
+    named = [topic for topic in topics if recording.plays(topic, "joint_states")]
+    topics = ["/joint_states"] if "/joint_states" in named else named or topics
+    if len(topics) > 1:
+        raise InputError(
+            f"{recording.name} has several JointState topics. "
+            f"Choose one with --topic: {listing(topics)}."
+        )
+    return topics[0]
+
+
+def align(
+    recording: Recording,
+    joints: list[str],
+    robot: "Robot | None" = None,
+    topic: str = "",
+    action_topic: str = "",
+    command_joints: Sequence[str] = (),
+) -> Aligned:
+    """Give each joint state the goal in force at its arrival, and the next action sent."""
+    topic = choose_state_topic(recording, topic)
+    stream = recording.joint_states[topic]
+    if missing := [joint for joint in joints if joint not in stream.names]:
+        raise InputError(
+            f"{recording.name}: {topic} lacks {listing(missing)}. It has: {listing(stream.names)}."
+        )
+    arrival, stamps, q, qd = _states(stream, joints)
+    time = (arrival - arrival[0]) * 1e-9
+    qd = np.where(np.isfinite(qd), qd, differentiate(_motion_clock(time, stamps), q))
+    action_topic = choose_action_topic(recording, action_topic)
+    actions = find_actions(recording, action_topic, joints, arrival, qd, command_joints)
+
+    notes = []
+    if recording.cut_short:
+        notes.append(f"the file is cut short; its first {time[-1]:.1f} s are whole")
+    if actions.gaps:
+        notes.append(f"{actions.gaps} gaps in {action_topic}; states in them have no action")
+    rows = _thin(time, float(recording.metadata.get("rate", 0)))
+    arrays = (time, q, qd, actions.values, _goals(recording, robot, arrival, q), actions.taught)
+    time, q, qd, action, goal, taught = (array[rows] for array in arrays)
+    episode = Episode(recording.name, time, q, qd, action, goal, taught, notes)
+    return Aligned(episode, topic, actions.origin)
+
+
+def differentiate(time: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """Velocities from positions, looking backwards only, and never across a gap."""
+    steps = np.diff(q, axis=0, prepend=q[:1])
+    travelled = np.cumsum(np.nan_to_num((steps + np.pi) % (2 * np.pi) - np.pi), axis=0)
+    breaks = (np.diff(time, prepend=time[0]) > gap_threshold(time)) | np.isnan(steps).any(axis=1)
+    rows = np.arange(len(time))
+    earlier = np.searchsorted(time, time - 0.02, side="right") - 1  # 20 ms smooths encoder steps
+    earlier = np.maximum(earlier, np.maximum.accumulate(np.where(breaks, rows, 0)))
+    span = np.where(time > time[earlier], time - time[earlier], np.nan)
+    return (travelled - travelled[earlier]) / span[:, None]
+
+
+def _states(stream: JointStream, joints: list[str]) -> tuple[np.ndarray, ...]:
+    """Arrival times, stamps, positions and velocities, with a row for each of the first joint's."""
+    q, qd = [], []
+    for index, joint in enumerate(joints):
+        times, rows, _ = stream.series(joint, ["position", "velocity"])
+        if not index:
+            arrival, stamps = times, rows[:, 0]
+        elif not np.array_equal(times, arrival):
+            newest = np.searchsorted(times, arrival, side="right") - 1
+            age = (arrival - times[newest]) * 1e-9
+            fresh = (newest >= 0) & (age <= gap_threshold((times - times[0]) * 1e-9))
+            rows = np.where(fresh[:, None], rows[newest], np.nan)
+        q.append(rows[:, 1].copy())
+        qd.append(rows[:, 2].copy())
+    return arrival, stamps, np.column_stack(q), np.column_stack(qd)
+
+
+def _motion_clock(time: np.ndarray, stamps: np.ndarray) -> np.ndarray:
+    """Arrival times jitter, so use the header stamps if they rise throughout."""
+    return stamps - stamps[0] if (np.diff(stamps) > 0).all() else time
+
+
+def _thin(time: np.ndarray, rate: float) -> np.ndarray | slice:
+    """The rows to keep so that there are at most `rate` a second. None is ever made up."""
+    if not rate or len(time) <= 1.1 * rate * time[-1]:
+        return slice(None)
+    return np.unique(np.floor(time * rate), return_index=True)[1]
+
+
+def _goals(
+    recording: Recording, robot: "Robot | None", arrival: np.ndarray, q: np.ndarray
+) -> np.ndarray:
+    goals = np.full((len(arrival) + 1, 3), np.nan)
+    if robot is None or not recording.goals:
+        return goals[:-1]
+    if len(recording.goals) > 1:
+        raise InputError(f"{recording.name} has several goal topics: {listing(recording.goals)}.")
+    (received,) = recording.goals.values()
+    received.sort()
+    starts = np.searchsorted(arrival, [time for time, _ in received]).tolist()
+    for (_, data), start, end in zip(received, starts, [*starts[1:], len(arrival)]):
+        if start < end:
+            goal = messages.decode(data, messages.POSE)
+            robot.update(q[start])
+            rotation, origin = robot.link_pose(goal.header.frame_id)
+            point = goal.pose.position
+            goals[start:end] = rotation @ (point.x, point.y, point.z) + origin
+    return goals[:-1]

@@ -1,0 +1,45 @@
+"""The recorder's log: raw messages in an MCAP file that stays readable if its writer dies."""
+
+import os
+from pathlib import Path
+
+from mcap.writer import Writer
+
+from bc_policy.data.messages import typestore
+
+METADATA_NAME = "bc_policy"
+
+
+class LogWriter:
+    """Appends to a new file. Everything before the last `sync` survives a crash."""
+
+    def __init__(self, path: Path, metadata: dict[str, str]) -> None:
+        self.path = path
+        self._file = path.open("xb")
+        self._writer = Writer(self._file)
+        self._writer.start(profile="ros2")
+        self._writer.add_metadata(METADATA_NAME, metadata)
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[tuple[str, str], int] = {}
+
+    def write(self, topic: str, message_type: str, data: bytes, received: int, sent: int) -> None:
+        """Append a serialised message. Times are nanoseconds since the epoch."""
+        channel = self._channels.get((topic, message_type))
+        if channel is None:
+            if message_type not in self._schemas:
+                text, _ = typestore().generate_msgdef(message_type, ros_version=2)
+                schema = self._writer.register_schema(message_type, "ros2msg", text.encode())
+                self._schemas[message_type] = schema
+            channel = self._writer.register_channel(topic, "cdr", self._schemas[message_type])
+            self._channels[topic, message_type] = channel
+        self._writer.add_message(channel, received, data, sent)
+
+    def sync(self) -> None:
+        self._writer.flush()
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        """Write the index and close the file."""
+        with self._file:
+            self._writer.finish()
+            self.sync()

@@ -1,0 +1,143 @@
+"""ROS messages as serialised bytes (CDR), without ROS.
+
+`JointState` and `Float64MultiArray` travel at the loop's rate, so they are packed and unpacked
+here with one `struct` call each. All other types go through `rosbags`.
+"""
+
+import struct
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from bc_policy.errors import InputError
+
+JOINT_STATE = "sensor_msgs/msg/JointState"
+FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
+POSE = "geometry_msgs/msg/PoseStamped"
+STRING = "std_msgs/msg/String"
+
+MAX_JOINTS = 1000
+_MAX_LAYOUTS = 64
+_LITTLE_ENDIAN = b"\x00\x01\x00\x00"
+
+
+@cache
+def typestore() -> Any:
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def decode(data: bytes, message_type: str) -> Any:
+    """Deserialise a message of any standard type."""
+    from rosbags.serde import SerdeError
+
+    try:
+        return typestore().deserialize_cdr(data, message_type)
+    except (SerdeError, struct.error, ValueError, IndexError, AssertionError) as error:
+        raise InputError(f"A {message_type} message is damaged.") from error
+
+
+class JointLayout:
+    """Where the numbers lie in all `JointState` messages with the same names and lengths.
+
+    `values.unpack_from(data)` gives seconds, nanoseconds, then positions, velocities and efforts.
+    `columns[field]` maps each joint to its place there, and is empty for a field that was not sent.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        order = "<" if data[1] & 1 else ">"
+        shape, values = f"{order}xB10x", f"{order}4xiI"
+        offset = 12
+
+        def count() -> int:
+            nonlocal offset, shape, values
+            padding = -offset % 4  # holds whatever was in memory, so it is never compared
+            (number,) = struct.unpack_from(f"{order}I", data, offset + padding)
+            offset += padding + 4
+            shape, values = f"{shape}{padding}xI", f"{values}{padding + 4}x"
+            return number
+
+        def text() -> str:
+            nonlocal offset, shape, values
+            size = count()
+            offset += size
+            shape, values = f"{shape}{size}s", f"{values}{size}x"
+            return data[offset - size : offset - 1].decode()
+
+        self.frame_id = text()
+        if (joints := count()) > MAX_JOINTS:
+            raise ValueError(f"it names more than {MAX_JOINTS} joints")
+        self.names = [text() for _ in range(joints)]
+        self.columns: dict[str, dict[str, int]] = {}
+        self.width = 2
+        for field in ("position", "velocity", "effort"):
+            size = count()
+            padding = (4 - offset) % 8 if size else 0
+            offset += padding + 8 * size
+            shape, values = f"{shape}{padding + 8 * size}x", f"{values}{padding}x{size}d"
+            self.columns[field] = dict(zip(self.names, range(self.width, self.width + size)))
+            self.width += size
+        self.shape, self.values = struct.Struct(shape), struct.Struct(values)
+        self.expected = self.shape.unpack_from(data)
+
+
+class JointLayouts:
+    """The layouts seen on one topic, where an arm and a gripper may each have their own."""
+
+    def __init__(self) -> None:
+        self._known: list[tuple[int, JointLayout]] = []
+
+    def of(self, data: bytes) -> JointLayout:
+        size = len(data)
+        for known_size, layout in self._known:
+            if size == known_size and layout.shape.unpack_from(data) == layout.expected:
+                return layout
+        try:
+            layout = JointLayout(data)
+        except (struct.error, ValueError, IndexError) as error:
+            raise InputError(f"A JointState message is damaged: {error}.") from error
+        self._known = [(size, layout), *self._known[: _MAX_LAYOUTS - 1]]
+        return layout
+
+
+def _with_text(body: bytes, text: str) -> bytes:
+    encoded = text.encode() + b"\0"
+    return body + bytes(-len(body) % 4) + struct.pack("<I", len(encoded)) + encoded
+
+
+class JointStateEncoder:
+    """Packs `JointState` messages for fixed joints, with all three fields filled."""
+
+    def __init__(self, names: Sequence[str], frame_id: str = "") -> None:
+        body = _with_text(b"", frame_id)
+        body += bytes(-len(body) % 4) + struct.pack("<I", len(names))
+        for name in names:
+            body = _with_text(body, name)
+        body += bytes(-len(body) % 4) + struct.pack("<I", len(names))
+        self._middle, self._count = body + bytes(-len(body) % 8), len(names)
+        numbers = f"{len(names)}d"
+        self._struct = struct.Struct(f"<4siI{len(self._middle)}s{numbers}" + f"I4x{numbers}" * 2)
+
+    def __call__(
+        self,
+        stamp_ns: int,
+        position: Sequence[float],
+        velocity: Sequence[float],
+        effort: Sequence[float],
+    ) -> bytes:
+        head = (_LITTLE_ENDIAN, *divmod(stamp_ns, 10**9), self._middle)
+        return self._struct.pack(*head, *position, self._count, *velocity, self._count, *effort)
+
+
+def encode_floats(values: Sequence[float]) -> bytes:
+    """A `Float64MultiArray` with an empty layout."""
+    return struct.pack(f"<4s8xI4x{len(values)}d", _LITTLE_ENDIAN, len(values), *values)
+
+
+def decode_floats(data: bytes) -> Sequence[float]:
+    """The numbers in a `Float64MultiArray`."""
+    count = int.from_bytes(data[12:16], "little")
+    if data[:2] == _LITTLE_ENDIAN[:2] and data[4:8] == bytes(4) and len(data) >= 20 + 8 * count:
+        return struct.unpack_from(f"<{count}d", data, 20)
+    return decode(data, FLOAT_ARRAY).data.tolist()

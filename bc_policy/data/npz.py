@@ -1,0 +1,38 @@
+"""Reads the textbook's `manip_demos.npz`: `states`, `actions`, and optionally `episode_ends`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from bc_policy.data.episode import Matrices
+from bc_policy.errors import InputError, listing
+from bc_policy.files import as_matrix, read_arrays
+
+
+def read_npz(path: Path) -> Matrices:
+    return matrices_from(read_arrays(path, "an .npz archive"), str(path))
+
+
+def matrices_from(given: Mapping[str, np.ndarray], source: str) -> Matrices:
+    """Check named arrays, whatever the letter case of their names."""
+    arrays = {name.lower(): np.asarray(array) for name, array in given.items()}
+    if len(arrays) < len(given) or not {"states", "actions"} <= set(arrays):
+        raise InputError(
+            f"{source} must hold one array named states and one named actions, "
+            f"but holds: {listing(given)}."
+        )
+    states, actions = (as_matrix(arrays[k], f"{source}: {k}") for k in ("states", "actions"))
+    if len(states) != len(actions):
+        raise InputError(
+            f"{source}: states has {len(states)} rows and actions has {len(actions)}. "
+            "Both need one row a sample."
+        )
+    ends = arrays.get("episode_ends", np.array([len(states)])).ravel()
+    whole = ends.dtype.kind in "fiu" and ends.size and (ends == np.round(ends)).all()
+    if not whole or ends[-1] != len(states) or (np.diff(ends.astype(int), prepend=0) <= 0).any():
+        raise InputError(
+            f"{source}: episode_ends must be rising row counts that end at {len(states)}, "
+            f"but is: {listing(ends.tolist(), 10)}."
+        )
+    return Matrices(states, actions, ends.astype(int))

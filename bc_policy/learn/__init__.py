@@ -1,0 +1,4 @@
+"""Turns demonstrations into policies."""
+
+MODELS = ("ridge", "mlp")
+PRESETS = ("textbook",)

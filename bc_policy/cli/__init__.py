@@ -1,0 +1,56 @@
+"""The `bc_policy` command.
+
+Each verb is a module with `add_arguments(parser)` and `run(arguments)`. Its docstring is its help.
+It imports what is slow to load only inside `run`.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from bc_policy.errors import InputError, run_program
+
+VERBS = {
+    "demo": "demo",
+    "collect": "collect",
+    "import": "import_",
+    "inspect": "inspect",
+    "train": "train",
+    "predict": "predict",
+    "evaluate": "evaluate",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="bc_policy", description="Teach a robot arm by demonstration.")
+    verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
+    for name, module_name in VERBS.items():
+        module = import_module(f"{__name__}.{module_name}")
+        verb = verbs.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(verb)
+        verb.add_argument("--json", action="store_true", help="print the result as one JSON object")
+        verb.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    def program() -> int:
+        given = sys.argv[1:] if argv is None else argv
+        arguments = build_parser().parse_args(given or ["--help"])
+        result = arguments.run(arguments)
+        print(json.dumps(result.values) if arguments.json else "\n".join(result.lines))
+        return result.status
+
+    return run_program("bc_policy", program)
+
+
+def train_policy() -> int:
+    return main(["train", *sys.argv[1:]])

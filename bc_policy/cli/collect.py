@@ -1,0 +1,32 @@
+"""Make a dataset of scripted demonstrations on the simulated arm."""
+
+from argparse import ArgumentParser, Namespace
+
+from bc_policy.cli.common import Result, add_output, add_task, command, progress, task_of
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_task(parser, episodes=10, default_robot="the task's own arm")
+    parser.add_argument("--expert", default="clean", help="clean (the default) or human")
+    add_output(parser, "DATASET", "a new folder")
+
+
+def run(arguments: Namespace) -> Result:
+    from bc_policy.data.folder import check_vacant, write_dataset
+    from bc_policy.sim.runs import as_dataset, demonstrate
+
+    check_vacant(arguments.output)
+    task = task_of(arguments)
+    runs = demonstrate(task, arguments.expert, arguments.episodes, arguments.seed)
+    rollouts = list(progress(runs, "Demonstrating", arguments.episodes))
+    dataset = as_dataset(task, rollouts)
+    write_dataset(dataset, arguments.output)
+    reached = sum(rollout.success for rollout in rollouts)
+    return Result(
+        {"episodes": len(rollouts), "frames": dataset.frames, "reached": reached},
+        [
+            f"Wrote {len(rollouts)} scripted demonstrations to {arguments.output}; "
+            f"{reached} reached their goal.",
+            f"Next: {command('bc_policy', 'train', arguments.output, '-o', 'policy.npz')}",
+        ],
+    )

@@ -1,0 +1,105 @@
+"""What the verbs share: options, progress, results, and care with output files."""
+
+import shlex
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from bc_policy.errors import InputError
+
+if TYPE_CHECKING:
+    from bc_policy.sim.tasks import Task
+
+T = TypeVar("T")
+
+
+class Result(NamedTuple):
+    """What a verb found: `values` for `--json`, and `lines` for people."""
+
+    values: dict[str, Any]
+    lines: list[str]
+    status: int = 0
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not low <= int(text) <= high:
+            raise ArgumentTypeError(f"must be a whole number from {low} to {high}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def user_path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=whole_number(0, 2**31), default=0, help="default: 0")
+
+
+def add_output(parser: ArgumentParser, metavar: str, help: str) -> None:
+    parser.add_argument("-o", "--output", type=user_path, required=True, metavar=metavar, help=help)
+
+
+def add_robot(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("--urdf", default="", metavar="FILE", help=f"the robot; default: {default}")
+    parser.add_argument(
+        "--tip-link",
+        default="",
+        metavar="LINK",
+        help="the link that is steered; default: the usual one",
+    )
+
+
+def add_task(parser: ArgumentParser, episodes: int, default_robot: str) -> None:
+    parser.add_argument("--task", required=True, help="planar or reach")
+    parser.add_argument(
+        "--episodes",
+        type=whole_number(1, 100_000),
+        default=episodes,
+        metavar="N",
+        help=f"default: {episodes}",
+    )
+    add_robot(parser, default_robot)
+    add_seed(parser)
+
+
+def task_of(arguments: Namespace, urdf: str = "", tip_link: str = "") -> "Task":
+    """The task on the arm that the options name, or else on the one given here."""
+    from bc_policy.control.urdf import read_urdf
+    from bc_policy.sim.tasks import Task
+
+    urdf = read_urdf(arguments.urdf) if arguments.urdf else urdf
+    return Task(arguments.task, urdf, arguments.tip_link or tip_link)
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, total, console=Console(stderr=True), transient=True)
+
+
+def command(*words: object) -> str:
+    """A command that can be pasted into a shell."""
+    return shlex.join(map(str, words))
+
+
+def check_replaceable(output: Path, *inputs: Path) -> None:
+    """Refuse an output that would destroy demonstrations, or an input of the same command."""
+    from bc_policy.data.sources import holds_demonstrations
+
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Give -o the name of a file.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input of this command. Give -o another name.")
+    if output.exists() and holds_demonstrations(output):
+        raise InputError(
+            f"{output} holds demonstrations, and is never replaced. Give -o another name."
+        )

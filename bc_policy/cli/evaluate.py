@@ -1,0 +1,39 @@
+"""Measure a policy's success in closed loop on the simulated arm, with goals it has not seen."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bc_policy.cli.common import Result, add_task, progress, task_of, user_path
+
+if TYPE_CHECKING:
+    from bc_policy.control.rollout import Rollout
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("policy", type=user_path, metavar="POLICY")
+    add_task(parser, episodes=100, default_robot="the one that the policy was taught on")
+
+
+def run(arguments: Namespace) -> Result:
+    from bc_policy.control.policy_file import load_policy
+    from bc_policy.sim.runs import evaluate
+
+    policy = load_policy(arguments.policy)
+    setting = policy.require_setting()
+    task = task_of(arguments, setting.urdf, setting.tip_link)
+    runs = evaluate(task, policy, arguments.episodes, arguments.seed)
+    return score(list(progress(runs, "Evaluating", arguments.episodes)))
+
+
+def score(runs: "Sequence[Rollout]") -> Result:
+    from statistics import median
+
+    reached, error = sum(run.success for run in runs), median(run.error for run in runs)
+    return Result(
+        {"success_rate": reached / len(runs), "episodes": len(runs), "median_error_m": error},
+        [
+            f"Reached {reached} of {len(runs)} new goals ({reached / len(runs):.0%}); "
+            f"the median final error is {1000 * error:.1f} mm."
+        ],
+    )

@@ -1,0 +1,55 @@
+"""Train a policy on demonstrations."""
+
+from argparse import ArgumentParser, Namespace
+
+from bc_policy.cli.common import (
+    Result,
+    add_output,
+    add_seed,
+    check_replaceable,
+    command,
+    progress,
+    user_path,
+)
+from bc_policy.learn import MODELS, PRESETS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "data",
+        type=user_path,
+        metavar="DATA",
+        help="a dataset, a bag, or an .npz of states and actions",
+    )
+    add_output(parser, "POLICY", "the policy file to write")
+    parser.add_argument("--model", choices=MODELS, default=MODELS[0], help=f"default: {MODELS[0]}")
+    parser.add_argument(
+        "--preset", choices=PRESETS, help="follow a fixed recipe in place of the defaults"
+    )
+    parser.add_argument(
+        "--l2",
+        type=float,
+        metavar="λ",
+        help="ridge's λ, or the MLP's weight decay; default: chosen",
+    )
+    add_seed(parser)
+
+
+def run(arguments: Namespace) -> Result:
+    from bc_policy.control.policy_file import save_policy
+    from bc_policy.learn.training import train
+    from bc_policy.report.summaries import describe_training
+
+    output = arguments.output
+    check_replaceable(output, arguments.data)
+    policy = train(
+        arguments.data, arguments.model, arguments.preset, arguments.l2, arguments.seed, progress
+    )
+    save_policy(policy, output)
+    if policy.setting:
+        following = command("ros2", "launch", "bc_policy", "execute.launch.py", f"policy:={output}")
+    else:
+        following = command("bc_policy", "predict", output, "states.npy", "-o", "actions.npy")
+    return Result(
+        policy.training, [*describe_training(policy), f"Wrote {output}.", f"Next: {following}"]
+    )

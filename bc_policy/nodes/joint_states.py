@@ -1,0 +1,87 @@
+"""Follows `joint_states`: picks an arm's joints by name, from whichever messages carry them."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import itemgetter
+
+from bc_policy.control.step import Inputs
+from bc_policy.data.messages import JointLayout, JointLayouts
+from bc_policy.errors import InputError, listing
+
+_DIFFERENCE_S = 0.02  # velocities that are not measured are taken over this long
+
+Picker = Callable[[Sequence[float]], Sequence[float]]
+
+
+def _picker(columns: list[int]) -> Picker:
+    return itemgetter(*columns) if len(columns) > 1 else lambda row: [row[c] for c in columns]
+
+
+class JointTracker:
+    """Keeps `inputs` up to date. A state is as old as the oldest reading of any of its joints."""
+
+    def __init__(self, joints: list[str]) -> None:
+        self._joints = joints
+        self.inputs = Inputs([math.nan] * len(joints), [0.0] * len(joints))
+        self._layouts = JointLayouts()
+        self._plan = lru_cache(maxsize=64)(self._make_plan)
+        self._stamps: dict[tuple[int, ...], tuple[float, ...]] = {}
+        self._times = [-math.inf] * len(joints)
+        self._earlier = self.inputs.q, -math.inf
+        self.names_seen: dict[str, None] = {}
+
+    def _make_plan(self, layout: JointLayout) -> tuple[tuple[int, ...], Picker, Picker | None]:
+        """Which of the arm's joints a layout carries, and how to pick out their numbers."""
+        self.names_seen.update(dict.fromkeys(layout.names))
+        positions, velocities = layout.columns["position"], layout.columns["velocity"]
+        carried = [joint for joint in self._joints if joint in positions]
+        measured = all(joint in velocities for joint in carried)
+        return (
+            tuple(map(self._joints.index, carried)),
+            _picker([positions[joint] for joint in carried]),
+            _picker([velocities[joint] for joint in carried]) if measured else None,
+        )
+
+    def add(self, now: float, data: bytes) -> None:
+        try:
+            layout = self._layouts.of(data)
+        except InputError:
+            return  # an unreadable message refreshes nothing, so a run of them stops the arm
+        indices, positions, velocities = self._plan(layout)
+        values = layout.values.unpack_from(data)
+        stamp = values[:2]
+        if not indices or (stamp == self._stamps.get(indices) and stamp != (0, 0)):
+            return  # someone else's joints, or a frozen driver that repeats itself
+        self._stamps[indices] = stamp
+
+        inputs, count = self.inputs, len(self._joints)
+        q = list(positions(values))
+        qd = list(velocities(values)) if velocities else [math.nan] * len(q)
+        if len(indices) == count:
+            inputs.q, inputs.state_time, self._times = q, now, [now] * count
+        else:
+            inputs.q, part, qd = list(inputs.q), qd, list(inputs.qd)
+            for index, position, velocity in zip(indices, q, part):
+                inputs.q[index], qd[index], self._times[index] = position, velocity, now
+            inputs.state_time = min(self._times)
+        inputs.qd = qd if math.isfinite(sum(qd)) else self._differences(now)
+
+    def _differences(self, now: float) -> list[float]:
+        q, (earlier, then) = self.inputs.q, self._earlier
+        if now - then < _DIFFERENCE_S:
+            return self.inputs.qd
+        self._earlier = q, now
+        steps = [a - b for a, b in zip(q, earlier)]
+        return [
+            math.remainder(d, math.tau) / (now - then) if math.isfinite(d) else 0.0 for d in steps
+        ]
+
+    def missing(self, topic: str, now: float, timeout: float) -> list[str]:
+        """Which joints have no recent reading, in words."""
+        silent = [j for j, time in zip(self._joints, self._times) if now - time > timeout]
+        if not silent:
+            return []
+        if self.names_seen and not set(silent) <= set(self.names_seen):
+            return [f"{listing(silent)} on {topic}, which only has {listing(self.names_seen)}"]
+        return [f"fresh joint states on {topic}"]

@@ -1,0 +1,133 @@
+"""What every node needs from ROS: start-up, parameters, services, signals, and a paced loop.
+
+Nodes have one thread. Topics are polled, since rclpy's executor costs several times a whole
+control step; the executor is only spun now and then, for services.
+"""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
+
+from bc_policy.errors import InputError
+from bc_policy.nodes.pacing import ticks
+from bc_policy.nodes.parameters import PARAMETERS, settings_for
+
+# Holds the id of the process that started a node. The node ends when that process does, since
+# `ros2 launch` leaves its nodes running when it is terminated.
+LAUNCHER_VARIABLE = "BC_POLICY_LAUNCHER"
+
+_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
+
+
+class Runtime:
+    """One node in a ROS context of its own."""
+
+    def __init__(self, name: str, arguments: list[str], domain_id: int | None = None) -> None:
+        self.context = rclpy.Context()
+        try:
+            # rclpy's own handlers would close the context before a last stop could be published.
+            rclpy.init(
+                args=arguments,
+                context=self.context,
+                domain_id=domain_id,
+                signal_handler_options=SignalHandlerOptions.NO,
+            )
+            self.node = Node(
+                name, context=self.context, automatically_declare_parameters_from_overrides=True
+            )
+        except RuntimeError as error:
+            raise InputError(f"ROS could not start: {error}") from error
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.log = self.node.get_logger()
+        self.settings = SimpleNamespace()
+        self.ending = ""  # why the process is to end
+        self._launcher = 0
+        self._waiting_for = ""
+
+    @classmethod
+    @contextmanager
+    def for_executable(cls, name: str) -> Iterator["Runtime"]:
+        """The runtime of one of this package's executables, with its settings and signals."""
+        runtime = cls(name, sys.argv)
+        try:
+            for ending in _ENDING_SIGNALS:
+                signal.signal(getattr(signal, ending), runtime._on_signal)
+            runtime._launcher = int(os.environ.get(LAUNCHER_VARIABLE, 0))
+            runtime._read_settings(name)
+            yield runtime
+        finally:
+            runtime.close()
+
+    def close(self) -> None:
+        self.executor.shutdown()
+        self.node.destroy_node()
+        self.context.try_shutdown()
+
+    def _on_signal(self, number: int, frame: object) -> None:
+        self.ending = f"it received {signal.Signals(number).name}"
+
+    def _read_settings(self, name: str) -> None:
+        given = {key: p.value for key, p in self.node.get_parameters_by_prefix("").items()}
+        self.settings = settings_for(name, given)
+        for key, value in vars(self.settings).items():
+            if key in given:
+                self.node.undeclare_parameter(key)
+            descriptor = ParameterDescriptor(
+                description=PARAMETERS[key].description, read_only=True, dynamic_typing=True
+            )
+            self.node.declare_parameter(key, "" if value == [] else value, descriptor, True)
+
+    def ticks(self, period: float) -> Iterator[float]:
+        """Tick until the process is to end."""
+        gc.collect()
+        gc.freeze()  # or a full collection walks every imported module in the middle of a tick
+        for now in ticks(period):
+            if self._launcher and os.getppid() != self._launcher:
+                self.ending = "the process that launched it ended"
+            if self.ending:
+                return
+            yield now
+
+    def serve(self) -> None:
+        """Answer a waiting service call, if there is one."""
+        self.executor.spin_once(timeout_sec=0)
+
+    def offer(self, name: str, action: Callable[[], str]) -> None:
+        """Offer `~/name`. The action returns its message, or refuses with an `InputError`."""
+
+        def answer(request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                response.message, response.success = action(), True
+            except (InputError, OSError) as error:
+                response.message, response.success = str(error), False
+            return response
+
+        self.node.create_service(Trigger, f"~/{name}", answer)
+
+    def resolve(self, topic: str) -> str:
+        """A topic's full name, after namespace and remapping."""
+        try:
+            return self.node.resolve_topic_name(topic)
+        except (RuntimeError, ValueError) as error:
+            raise InputError(
+                f"{topic!r} is not a ROS name. Use letters, digits, underscores and slashes."
+            ) from error
+
+    def say_waiting(self, missing: list[str], ready: str) -> None:
+        """Log what is missing, or `ready` if nothing is, whenever that changes."""
+        text = f"Waiting for {'; '.join(missing)}." if missing else ready
+        if text != self._waiting_for:
+            self._waiting_for = text
+            self.log.info(text)

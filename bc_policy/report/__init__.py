@@ -1,0 +1,1 @@
+"""What users read and look at: findings and plots."""

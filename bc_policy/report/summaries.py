@@ -1,0 +1,72 @@
+"""Datasets and policies, each described twice: as values for programs, and as lines for people."""
+
+from typing import Any
+
+from bc_policy.control.policy import Policy
+from bc_policy.data.episode import Dataset, Matrices
+from bc_policy.errors import listing
+from bc_policy.report.findings import findings
+
+Summary = tuple[dict[str, Any], list[str]]
+
+
+def describe_data(data: Dataset | Matrices) -> Summary:
+    lines = [f"{len(data.episodes)} episodes, {data.frames} frames."]
+    joints: list[str] = []
+    found: list[str] = []
+    if isinstance(data, Matrices):
+        lines.append(
+            f"Plain matrices: {data.states.shape[1]} state columns, "
+            f"{data.actions.shape[1]} action columns."
+        )
+    else:
+        joints, found = data.joints, findings(data)
+        lines.append(f"Joints: {listing(joints)}.")
+        lines.append(f"Tip: {data.tip_link}." if data.urdf else "No URDF, so no tip and no goals.")
+        lines += [
+            f"  {e.name}: {e.duration:6.1f} s, {len(e.time):6d} frames"
+            + ", with a goal" * e.has_goal
+            for e in data.episodes
+        ]
+    values = {
+        "episodes": len(data.episodes),
+        "frames": data.frames,
+        "joints": joints,
+        "duration_s": data.duration,
+        "findings": found,
+    }
+    return values, lines + (found or ["No findings."])
+
+
+def describe_training(policy: Policy) -> list[str]:
+    summary = policy.training
+    preset = f", {summary['preset']} preset" if summary["preset"] else ""
+    lines = [
+        f"{policy.model}{preset}: {summary['samples']} samples from {summary['episodes']} episodes."
+    ]
+    errors = f"Mean squared error: {summary['train_mse']:.3g} in training"
+    if "validation_mse" in summary:
+        errors += f", {summary['validation_mse']:.3g} held out"
+    lines.append(errors + (f"; λ = {summary['l2']:.3g}." if "l2" in summary else "."))
+    if "replays" in summary:
+        which = (
+            "held-out episodes"
+            if "validation_mse" in summary
+            else "episode (its own; none to hold out)"
+        )
+        lines.append(
+            f"In closed loop on an ideal arm, it reached the goal of "
+            f"{summary['replays_reached']} of {summary['replays']} {which}."
+        )
+    if policy.setting and not policy.setting.needs_goal:
+        lines.append("Taught without goals: it goes to where the demonstrations ended.")
+    return lines + summary["notes"]
+
+
+def describe_policy(policy: Policy) -> Summary:
+    values = policy.training | {
+        "joints": policy.setting.joints if policy.setting else [],
+        "inputs": policy.inputs,
+        "findings": policy.training["notes"],
+    }
+    return values, [*describe_training(policy), f"Inputs: {listing(policy.inputs)}."]

@@ -1,0 +1,16 @@
+# Made by `make reference` from the declarations in the source. Do not edit.
+controller: 'The ros2_control controller that drives the arm. Default: forward_velocity_controller.'
+joints: 'The controller''s joints, in its order. Empty: ask it.'
+command_kind: 'What the controller takes. Empty: ask it. One of: velocity.'
+urdf: 'A URDF file. Empty: use robot_description.'
+tip_link: 'The link that is steered. Empty: the policy''s, the dataset''s or the usual one.'
+rate: 'Commands a second, and the most frames a second in an episode. From 10 to 5000. Default: 500.0.'
+policy: 'A policy file. Empty: teleoperation only.'
+autostart: 'Start once, as soon as nothing is missing. Default: false.'
+max_tip_speed: 'In m/s. From 0.001 to 5. Default: 0.25.'
+max_joint_velocity: 'In rad/s; the URDF''s limits apply too. From 0.001 to 20. Default: 1.0.'
+max_joint_acceleration: 'In rad/s². From 0.01 to 1000. Default: 4.0.'
+dataset: 'The dataset folder to make or to add to. Default: demos.'
+task: 'The simulated task. One of: planar, reach. Default: reach.'
+state_rate: 'Simulated joint states a second. From 20 to 5000. Default: 500.0.'
+seed: Seeds the simulated starts and goals. From 0 to 2147483648.

@@ -74,7 +74,7 @@ def reference() -> str:
         "",
         "## Verbs",
         "",
-        "With `--json`, standard output is one JSON object. Bad input exits with 2 and one message.",
+        "With `--json`, the output is one JSON object. Bad input exits with 2 and one message.",
         "",
     ]
     (verbs,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))

@@ -40,10 +40,10 @@ class Features:
         return np.array(rows)
 
 
-def _speed_profiles(directions: np.ndarray, distance: float, radii: list[float]) -> np.ndarray:
-    """Each direction at several speed profiles: each levels off beyond one of the radii."""
-    gains = np.array([1.0 / (distance + radius) for radius in radii])
-    return np.multiply.outer(gains, directions).ravel()
+def _speed_profiles(error: list[float], radii: list[float]) -> np.ndarray:
+    """A row for each radius: the error, scaled to level off in length beyond that radius."""
+    distance = math.hypot(*error)
+    return np.array([[part / (distance + radius) for part in error] for radius in radii])
 
 
 @dataclass
@@ -57,9 +57,7 @@ class TipFeatures(Features):
         self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, error: np.ndarray
     ) -> np.ndarray:
         assert robot is not None
-        x, y, z = error.tolist()
-        directions = robot.resolve(np.array((x, y, z, 0.0, 0.0, 0.0)))
-        return _speed_profiles(directions, math.hypot(x, y, z), self.radii)
+        return _speed_profiles(error.tolist(), self.radii).dot(robot.inverses()[:3]).ravel()
 
 
 @dataclass
@@ -80,8 +78,7 @@ class JointFeatures(Features):
     def __call__(
         self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, error: np.ndarray
     ) -> np.ndarray:
-        offset = self.offset(q)
-        return _speed_profiles(offset, math.sqrt(offset @ offset), self.radii)
+        return _speed_profiles(self.offset(q).tolist(), self.radii).ravel()
 
 
 FEATURES = {kind.kind: kind for kind in (Features, TipFeatures, JointFeatures)}

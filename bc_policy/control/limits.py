@@ -66,7 +66,7 @@ class Limiter:
         if self._ticks % self._ticks_between_checks == 0:
             self._slowing = min(max(self._robot.dexterity() / _SINGULAR_BELOW, _SINGULAR_SPEED), 1)
         self._ticks += 1
-        rows = self._robot.jacobian[:3].tolist()
+        rows = self._robot.linear_rows
 
         fastest = max([abs(v) / limit for v, limit in zip(request, self._speeds)])
         scale = self._slowing / fastest if fastest > self._slowing else 1.0

@@ -40,7 +40,7 @@ class Pilot:
         policy, robot = self._policy, self._robot
         if self.setting.urdf:
             error = (self._end_tip if goal is None else goal) - robot.tip
-            self.arrived = goal is None and math.sqrt(error @ error) < _ARRIVED_M
+            self.arrived = goal is None and math.hypot(*error.tolist()) < _ARRIVED_M
             return policy.forward(policy.features(robot, q, qd, error)).tolist()
         q, qd, features = q[self._order], qd[self._order], policy.features
         offset = features.offset(q) if isinstance(features, JointFeatures) else self._end - q

@@ -62,12 +62,22 @@ class Policy:
 
     def forward(self, features: np.ndarray) -> np.ndarray:
         """Run the layers on one row of features, or on many."""
-        for index, (weights, bias) in enumerate(self.layers):
-            if index:
-                np.maximum(features, 0.0, out=features)
-            features = features.dot(weights.T)
-            features += bias
+        for weights, bias, floor in self._plan:
+            features = features.dot(weights)
+            if bias is not None:
+                features += bias
+            if floor is not None:
+                np.maximum(features, floor, features)
         return features
+
+    @cached_property
+    def _plan(self) -> list[tuple[np.ndarray, np.ndarray | None, np.ndarray | None]]:
+        """Each layer's `Wᵀ`, its bias unless that is zero, and zeros for its ReLU if it has one."""
+        last = len(self.layers) - 1
+        return [
+            (weights.T, bias if bias.any() else None, np.zeros(len(bias)) if index < last else None)
+            for index, (weights, bias) in enumerate(self.layers)
+        ]
 
     @cached_property
     def inputs(self) -> list[str]:

@@ -40,7 +40,7 @@ class Robot:
             raise InputError(f"The URDF cannot be read: {error}") from error
         self._data = self._model.createData()
         self._frame = self._model.getFrameId(self.tip_link, pinocchio.FrameType.BODY)
-        self._placement = self._data.oMf[self._frame]  # a reference: follows each update
+        self._tip = self._data.oMf[self._frame].translation  # a view, which follows each update
         self.update(np.zeros(len(chain)))
 
         self.length = max(
@@ -56,7 +56,15 @@ class Robot:
         self.q = q
         jacobian = pinocchio.computeFrameJacobian(self._model, self._data, q, self._frame, _ALIGNED)
         self.jacobian: np.ndarray = jacobian.reshape(6, -1)
-        self.tip: np.ndarray = self._placement.translation.copy()
+        self.tip: np.ndarray = self._tip.copy()
+        self.linear_rows: list[list[float]] = self.jacobian[:3].tolist()
+        self._inverses: np.ndarray | None = None
+
+    def nudge(self, q: np.ndarray) -> None:
+        """Move so little that only `tip` needs to follow. The Jacobian and its inverses stay."""
+        self.q = q
+        pinocchio.framesForwardKinematics(self._model, self._data, q)
+        self.tip = self._tip.copy()
 
     def tips(self, positions: np.ndarray) -> np.ndarray:
         """The tip's position for each row of joint positions."""
@@ -72,14 +80,21 @@ class Robot:
         origins = [self._data.oMi[i + 1].translation for i in range(len(self.joints))]
         return np.array([*origins, self.tip])
 
-    def resolve(self, twist: np.ndarray) -> np.ndarray:
-        """Two rows of joint velocities that give the tip a twist, by damped least squares.
+    def inverses(self) -> np.ndarray:
+        """Two damped pseudo-inverses, transposed and side by side (6×2n).
 
-        The first ignores the angular part and lets the tip turn freely. The second follows it.
+        A twist times this gives two sets of joint velocities. The first ignores the twist's
+        angular part and lets the tip turn freely. The second follows all of it.
         """
-        weighted = self.jacobian.T * self._squared_weights
-        normal = weighted @ self.jacobian + self._damping
-        return np.linalg.solve(normal, weighted @ twist[:, None])[:, :, 0]
+        if self._inverses is None:
+            weighted = self.jacobian.T * self._squared_weights
+            both = np.linalg.solve(weighted @ self.jacobian + self._damping, weighted)
+            self._inverses = both.reshape(-1, 6).T.copy()
+        return self._inverses
+
+    def resolve(self, twist: np.ndarray) -> np.ndarray:
+        """The joint velocities that give the tip a twist."""
+        return twist.dot(self.inverses())[len(self.joints) :]
 
     def link_pose(self, link: str) -> tuple[np.ndarray, np.ndarray]:
         """The rotation and origin of a link that is fixed or moved by this arm. "" is the root."""

@@ -18,6 +18,8 @@ LATE_S = 0.1  # a step that comes this long after the last one is a fault
 STOP_REPEAT_S = 0.1  # a best-effort subscriber can miss a single stop
 TWIST_TIMEOUT_S = 0.2
 
+# The Jacobian's inverse is the dearest part of a step, and changes by about 1% in this time.
+_JACOBIAN_PERIOD_S = 0.0095
 _HOME_SPEED = 0.25  # share of the joint speed limit
 _HOME_GAIN = 3.0  # 1/s
 _HOME_REACHED = 0.002  # rad
@@ -58,7 +60,7 @@ class Controller:
         self._home_speed = _HOME_SPEED * limits.max_joint_velocity
         self._home = self._pilot.home if self._pilot else None
         self._rest = [0.0] * len(robot.joints)
-        self._stop_until = self._last_step = self._deadline = -math.inf
+        self._stop_until = self._last_step = self._deadline = self._next_jacobian = -math.inf
         self.running = self.faulted = self.ever_started = False
         self.reason = ""
         self.source = HOLD
@@ -80,7 +82,7 @@ class Controller:
         """Begin a run, or hand a running one back to the policy. Nothing may be `missing`."""
         if not self.running:
             self._limiter.reset()
-            self._last_step = now
+            self._last_step = self._next_jacobian = now
             self.running, self.faulted, self.ever_started, self.reason = True, False, True, ""
             self.source = HOLD
             if self._home is None:
@@ -129,11 +131,15 @@ class Controller:
 
     def _choose(self, now: float, inputs: Inputs) -> Vector:
         q = np.array(inputs.q)
-        self.robot.update(q)
+        if now < self._next_jacobian:
+            self.robot.nudge(q)
+        else:
+            self.robot.update(q)
+            self._next_jacobian = now + _JACOBIAN_PERIOD_S
         twist = inputs.twist
         if twist is not None and now - inputs.twist_time <= TWIST_TIMEOUT_S and twist.any():
             self.source = TELEOP
-            return self.robot.resolve(twist)[1].tolist()
+            return self.robot.resolve(twist).tolist()
         if self.source == POLICY:
             return self._ask_policy(now, q, inputs)
         if self.source == HOME:

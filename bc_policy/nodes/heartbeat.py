@@ -6,10 +6,12 @@ controller that it can reach, the run that it guards, and the last run that it s
 
 import json
 import math
+import time
 import uuid
 from dataclasses import asdict
 from typing import Any
 
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import String
 
@@ -27,7 +29,7 @@ class Channel:
     """Sends JSON objects on one topic and receives them on another. Repeats are not coded again."""
 
     def __init__(self, runtime: Runtime, out_topic: str, in_topic: str) -> None:
-        self._publisher = runtime.node.create_publisher(String, out_topic, 1)
+        self._publisher = runtime.node.create_publisher(String, out_topic, qos_profile_sensor_data)
         self._inlet = Inlet(runtime, in_topic, String)
         self._sent: tuple[dict, bytes] = ({}, b"")
         self._received: tuple[bytes, dict] = (b"", {})
@@ -37,15 +39,18 @@ class Channel:
             self._sent = content, serialize_message(String(data=json.dumps(content)))
         self._publisher.publish(self._sent[1])
 
-    def receive(self) -> list[dict[str, Any]]:
+    def receive(self, now: float) -> list[tuple[float, dict[str, Any]]]:
+        """Each waiting message, with the time at which it came."""
         contents = []
-        for data, _ in self._inlet:
+        for data, info in self._inlet:
             if data != self._received[0]:
                 try:
                     self._received = data, dict(json.loads(deserialize_message(data, String).data))
                 except (ValueError, TypeError, RecursionError):
                     continue
-            contents.append(self._received[1])
+            # Bounded, as this is wall-clock time and may jump.
+            waited = min(max(time.time() - info["received_timestamp"] * 1e-9, 0.0), PERIOD_S)
+            contents.append((now - waited, self._received[1]))
         return contents
 
 
@@ -64,10 +69,10 @@ class Guard:
         self._sent = now
 
     def listen(self, now: float) -> None:
-        for status in self._channel.receive():
-            self._heard, self._status = now, status
+        for came, status in self._channel.receive(now):
+            self._heard, self._status = came, status
             if self._run and status.get("guarding") == self._run:
-                self._confirmed = now
+                self._confirmed = came
 
     def begin_run(self) -> None:
         self._run, self._confirmed = uuid.uuid4().hex, -math.inf

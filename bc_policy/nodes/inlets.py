@@ -1,5 +1,6 @@
 """Subscriptions that are polled, give serialised messages, and suit whoever publishes."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from rclpy.type_support import check_for_type_support
 
+from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.runtime import Runtime
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -65,9 +67,13 @@ class MatchingInlet:
         self._reliable = True
         self._inlet: Inlet | None = None
         self._seen: set[bytes] = set()
+        self._looking = Every(1.0)  # the full query is slow, and the count nearly always tells
 
     def match(self) -> list[Any]:
         """Suit the publishers that are new, and return them. Dead ones linger in the graph."""
+        count = self._runtime.node.count_publishers(self.topic)
+        if count == len(self._seen) and not self._looking.due(time.monotonic()):
+            return []
         publishers = {
             bytes(publisher.endpoint_gid): publisher
             for publisher in self._runtime.node.get_publishers_info_by_topic(self.topic)

@@ -9,8 +9,6 @@ from bc_policy.nodes.outputs import Target, VelocityOutput
 from bc_policy.nodes.pacing import Every, ticks
 from bc_policy.nodes.runtime import Runtime
 
-_PERIOD_S = 0.01
-
 
 class Watchdog:
     """Takes its controller from the heartbeat, so it cannot be set up to stop a different one."""
@@ -20,30 +18,29 @@ class Watchdog:
         self._channel = heartbeat.Channel(
             runtime, heartbeat.STATUS_TOPIC, heartbeat.HEARTBEAT_TOPIC
         )
-        self._answering, self._serving = Every(heartbeat.PERIOD_S), Every(0.2)
+        self._serving = Every(0.5)
         self._target: dict[str, Any] = {}
         self._output: VelocityOutput | None = None
         self._executor = self._guarding = self._stopped = ""
         self._heard = self._stop_until = -math.inf
 
     def tick(self, now: float) -> None:
-        for beat in self._channel.receive():
-            self._hear(now, beat)
+        for came, beat in self._channel.receive(now):
+            self._hear(came, beat)
         if self._guarding and now - self._heard > heartbeat.TIMEOUT_S:
             self.trip(now, "the executor's heartbeat ended")
         stopping = now < self._stop_until
         if stopping and self._output:
             self._output.stop()
-        if self._answering.due(now):
-            ready = not stopping and self._output is not None and self._output.connected
-            self._channel.send(
-                {
-                    "executor": self._executor,
-                    "ready": ready,
-                    "guarding": self._guarding,
-                    "stopped": self._stopped,
-                }
-            )
+        ready = not stopping and self._output is not None and self._output.connected
+        self._channel.send(
+            {
+                "executor": self._executor,
+                "ready": ready,
+                "guarding": self._guarding,
+                "stopped": self._stopped,
+            }
+        )
         if self._serving.due(now):
             self._runtime.serve()
 
@@ -70,7 +67,7 @@ class Watchdog:
 
     def leave(self) -> None:
         """Leave no arm moving unguarded."""
-        for now in ticks(_PERIOD_S):
+        for now in ticks(heartbeat.PERIOD_S):
             self.trip(now, "the watchdog is ending")
             if now >= self._stop_until:
                 break
@@ -80,7 +77,7 @@ class Watchdog:
 def run(runtime: Runtime) -> None:
     watchdog = Watchdog(runtime)
     try:
-        for now in runtime.ticks(_PERIOD_S):
+        for now in runtime.ticks(heartbeat.PERIOD_S):
             watchdog.tick(now)
     finally:
         watchdog.leave()

@@ -1,0 +1,9 @@
+# Universal Robots, for ur_control.launch.py. Never run on hardware: read docs/drivers.md first.
+/**:
+  ros__parameters:
+    # Active by default on Humble, Jazzy and Kilted. Driver 7.0 has joint_trajectory_controller.
+    controller: scaled_joint_trajectory_controller
+
+    # The driver stamps the wrench with tool0_controller, which is not a URDF link. Change the
+    # broadcaster's frame_id, zero the sensor and check the sign before you enable this.
+    # wrench_topic: force_torque_sensor_broadcaster/wrench

@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INDEX := .venv/share/ament_index/resource_index/packages
 
 ifdef ROS_DISTRO
 # A sourced ROS supplies rclpy and Pinocchio, whose binaries need the system's NumPy.
@@ -27,13 +28,14 @@ lint: venv
 venv: .venv/setup.sh
 
 # An editable install leaves out the files that ROS looks for, so they are linked here.
-.venv/setup.sh: setup.py package.xml
+SHARED := package.xml $(wildcard launch/*.py config/*.yaml config/*/*.yaml)
+.venv/setup.sh: setup.py launch config scripts
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
 	$(BIN)/python -m pip install $(REQUIREMENTS)
-	mkdir -p .venv/share/bc_policy .venv/share/ament_index/resource_index/packages
-	touch .venv/share/ament_index/resource_index/packages/bc_policy
-	ln -sf ../../../launch ../../../config ../../../package.xml .venv/share/bc_policy/
-	mkdir -p .venv/lib/bc_policy
+	rm -rf .venv/share/bc_policy
+	mkdir -p $(addprefix .venv/share/bc_policy/,$(sort $(dir $(SHARED)))) .venv/lib/bc_policy $(INDEX)
+	for file in $(SHARED); do ln -s "$(CURDIR)/$$file" .venv/share/bc_policy/$$file; done
+	touch $(INDEX)/bc_policy
 	cp scripts/* .venv/lib/bc_policy/
 	printf '%s\n' '. "$(CURDIR)/$(BIN)/activate"' \
 		'export AMENT_PREFIX_PATH="$$VIRTUAL_ENV$${AMENT_PREFIX_PATH:+:$$AMENT_PREFIX_PATH}"' > $@

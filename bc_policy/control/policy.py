@@ -67,7 +67,7 @@ class Policy:
             if bias is not None:
                 features += bias
             if floor is not None:
-                np.maximum(features, floor, features)
+                np.maximum(features, floor, out=features)
         return features
 
     @cached_property

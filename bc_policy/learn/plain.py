@@ -14,14 +14,28 @@ _PROBE_ROWS = 5000
 
 
 def fit_plain(data: Matrices, options: Options) -> Fit:
-    copies = _copied_velocities(data)
-    centre, gain = data.states.mean(axis=0), _input_gains(data.states)
-    gain[copies] = 0.0
-    inputs = (data.states - centre) * gain
-    offset = data.actions.mean(axis=0)
-    targets = data.actions - offset
-    recipe = _fit_ridge if options.model == "ridge" else _fit_mlp
-    fit = recipe(inputs, targets, _folds(data), options)
+    copies, folds = _copied_velocities(data), _folds(data)
+    centre, offset = data.states.mean(axis=0), data.actions.mean(axis=0)
+    states, targets = data.states - centre, data.actions - offset
+    sums = [_moments(states[fold], targets[fold]) for fold in folds]
+
+    # Standardising magnifies a column that barely varies, and its noise with it. So small columns
+    # are left small, unless the held-out error shows that they are merely in small units.
+    used = np.ptp(states, axis=0) > 0
+    used[copies] = False
+    spread = np.where(used, states.std(axis=0), np.inf)
+    usual = np.percentile(spread[used], 75) if used.any() else 1.0
+    l2 = options.l2 if options.model == "ridge" else None
+    (fit, gain), (rival, rival_gain) = (
+        (_fit_ridge(sums, gain, l2), gain) for gain in (1 / np.maximum(spread, usual), 1 / spread)
+    )
+    if (
+        rival.summary.get("validation_mse", 1) < 0.8 * fit.summary.get("validation_mse", 0)
+        or l2 == 0
+    ):
+        fit, gain = rival, rival_gain
+    if options.model == "mlp":
+        fit = _fit_mlp(states * gain, targets, folds, options)
 
     weights, bias = fit.layers[0]
     fit.layers[0] = weights * gain, bias - (weights * gain) @ centre
@@ -32,15 +46,6 @@ def fit_plain(data: Matrices, options: Options) -> Fit:
             "that repeat the action, and a policy that copies them never starts from rest."
         )
     return fit
-
-
-def _input_gains(states: np.ndarray) -> np.ndarray:
-    """Standardise, but never magnify a column that barely varies to the size of the others."""
-    spread = states.std(axis=0)
-    varies = np.ptp(states, axis=0) > 0
-    if not varies.any():
-        return np.zeros_like(spread)
-    return varies / np.maximum(spread, np.percentile(spread[varies], 75))
 
 
 def _copied_velocities(data: Matrices) -> list[int]:
@@ -66,15 +71,16 @@ def _folds(data: Matrices) -> list[slice]:
     return [slice(start, end) for start, end in zip([0, *cuts], cuts)]
 
 
-def _fit_ridge(
-    inputs: np.ndarray, targets: np.ndarray, folds: list[slice], options: Options
-) -> Fit:
-    """Choose λ by cross-validation. One pass over the rows gives all the sums that it needs."""
-    width = inputs.shape[1]
-    sums = []
-    for fold in folds:
-        rows = np.hstack((inputs[fold], targets[fold], np.ones((fold.stop - fold.start, 1))))
-        sums.append(rows.T @ rows)
+def _moments(states: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    rows = np.hstack((states, targets, np.ones((len(states), 1))))
+    return rows.T @ rows
+
+
+def _fit_ridge(sums: list[np.ndarray], gain: np.ndarray, l2: float | None) -> Fit:
+    """Fit on states times `gain`, and choose λ by cross-validation, from each fold's moments."""
+    width = len(gain)
+    scale = np.concatenate((gain, np.ones(len(sums[0]) - width)))
+    sums = [moments * np.outer(scale, scale) for moments in sums]
     total = np.sum(sums, axis=0)
 
     def solve(moments: np.ndarray, l2s: list[float]) -> list[Layer]:
@@ -83,14 +89,16 @@ def _fit_ridge(
         path = ridge_path(covariance[:, :width], covariance[:, width:], l2s)
         return [(weights, mean[width:] - weights @ mean[:width]) for weights in path]
 
-    l2s = _L2S if options.l2 is None else [options.l2]
-    if len(folds) < 2:
+    l2s = _L2S if l2 is None else [l2]
+    if len(sums) < 2:
         return Fit(solve(total, l2s[:1]), {"l2": l2s[0]})
     errors = np.zeros(len(l2s))
     for held_out in sums:
         for index, (weights, bias) in enumerate(solve(total - held_out, l2s)):
             residual = np.column_stack((weights, -np.eye(len(bias)), bias))
-            errors[index] += max((residual @ held_out * residual).sum(), 0.0) / targets.size
+            errors[index] += (
+                max((residual @ held_out * residual).sum(), 0.0) / len(bias) / total[-1, -1]
+            )
     best = int(errors.argmin())
     return Fit(solve(total, [l2s[best]]), {"l2": l2s[best], "validation_mse": float(errors[best])})
 

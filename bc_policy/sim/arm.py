@@ -8,7 +8,7 @@ from bc_policy.control.robot import Robot
 from bc_policy.errors import InputError
 
 MAX_TIMESTEP_S = 0.002
-_SERVO_TIME_CONSTANT_S = 0.01
+_SERVO_FREQUENCY = 150.0  # rad/s, critically damped
 _ROTOR_INERTIA = 0.02  # kg·m², which also gives massless links something to accelerate
 
 
@@ -21,12 +21,13 @@ class SimulatedArm:
         except ValueError as error:
             raise InputError(f"MuJoCo cannot simulate this URDF: {error}") from error
         self._data = mujoco.MjData(model)
-        gains = model.dof_M0 / _SERVO_TIME_CONSTANT_S
-        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 2] = gains, -gains
+        stiffness = model.dof_M0 * _SERVO_FREQUENCY**2
+        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = stiffness, -stiffness
+        model.actuator_biasprm[:, 2] = -2 * model.dof_M0 * _SERVO_FREQUENCY
 
     def reset(self, q: np.ndarray) -> None:
         mujoco.mj_resetData(self._model, self._data)
-        self._data.qpos[:] = q
+        self._data.qpos[:] = self._data.act[:] = q
 
     def read(self) -> tuple[Vector, Vector]:
         return self._data.qpos.tolist(), self._data.qvel.tolist()
@@ -50,5 +51,6 @@ def _compile(robot: Robot) -> "mujoco.MjModel":
         joint.armature = _ROTOR_INERTIA
     for name in robot.joints:
         servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR  # a position servo, whose target moves
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
     return spec.compile()

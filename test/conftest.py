@@ -1,0 +1,80 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import bc_policy
+from bc_policy.cli import main
+from bc_policy.sim.runs import as_dataset, demonstrate
+from bc_policy.sim.tasks import Task
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real recordings and URDFs, which is not part of the repository."""
+    folder = Path(os.environ.get("BC_POLICY_SAMPLES", "unset"))
+    if not folder.is_dir():
+        pytest.skip("BC_POLICY_SAMPLES does not name the sample data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def task():
+    return Task("reach")
+
+
+@pytest.fixture(scope="session")
+def demos(task):
+    return as_dataset(task, demonstrate(task, "human", 6, seed=100))
+
+
+@pytest.fixture(scope="session")
+def policy(demos):
+    return bc_policy.train(demos)
+
+
+@pytest.fixture(scope="session")
+def policy_file(policy, tmp_path_factory):
+    path = tmp_path_factory.mktemp("policy") / "reach.npz"
+    bc_policy.save_policy(policy, path)
+    return path
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs verbs in a scratch folder: `ok` returns the JSON, and `refused` the one message."""
+    monkeypatch.chdir(tmp_path)
+
+    def ok(*words):
+        status = main([*map(str, words), "--json"])
+        out, err = capsys.readouterr()
+        assert status == 0, err
+        return json.loads(out)
+
+    def refused(*words):
+        before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*") if path.is_file()}
+        status = main(list(map(str, words)))
+        out, err = capsys.readouterr()
+        assert (status, out, err.count("\n")) == (2, "", 1), err
+        assert before == {p: p.stat().st_mtime_ns for p in tmp_path.rglob("*") if p.is_file()}
+        return err
+
+    return SimpleNamespace(ok=ok, refused=refused)
+
+
+@pytest.fixture
+def graph(tmp_path):
+    """A private ROS graph on this host, whose processes end with the test."""
+    pytest.importorskip("rclpy")
+    from bc_policy.nodes.private_graph import PrivateGraph
+
+    with PrivateGraph(tmp_path / "logs") as private:
+        yield private
+        for name in private.processes:
+            print(private.log_file(name).read_text())

@@ -1,0 +1,143 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bc_policy.control.rollout import IdealPlant
+from bc_policy.control.step import Controller, Inputs
+
+PERIOD = 0.002
+UP = np.array([0, 0, 0.1, 0, 0, 0.0])
+
+
+class Loop:
+    """A controller on an ideal arm, stepped on a clock of its own."""
+
+    def __init__(self, task, policy=None, goal=None, **options):
+        self.robot, self.plant, self.now = task.robot, IdealPlant(), 0.0
+        self.controller = Controller(task.robot, PERIOD, policy, **options)
+        self.plant.reset(task.ready)
+        self.inputs = Inputs(*self.plant.read(), state_time=0.0, goal=goal)
+
+    def start(self):
+        self.controller.start(self.now, self.inputs)
+        return self
+
+    def run(self, seconds, twist=None, states=True):
+        commands = []
+        for _ in range(round(seconds / PERIOD)):
+            self.now += PERIOD
+            if states:
+                (self.inputs.q, self.inputs.qd), self.inputs.state_time = (
+                    self.plant.read(),
+                    self.now,
+                )
+            if twist is not None:
+                self.inputs.twist, self.inputs.twist_time = twist, self.now
+            commands.append(self.controller.step(self.now, self.inputs))
+            self.plant.apply(commands[-1] or [0.0] * 6, PERIOD)
+        return commands
+
+    @property
+    def tip(self):
+        return self.robot.tips(np.array([self.plant.read()[0]]))[0]
+
+
+def assert_latched_stop(loop, words):
+    """Zeros at once and for 100 ms, then silence, whatever the inputs do."""
+    assert loop.controller.faulted and words in loop.controller.reason
+    commands = loop.run(0.5, UP)
+    assert not any(any(command) for command in commands if command)
+    assert commands[0] == [0.0] * 6 and commands[-1] is None
+
+
+GOAL = np.array([0.5, -0.1, 0.4])
+
+
+def test_nothing_is_sent_before_start(task, policy):
+    assert set(Loop(task, policy, GOAL).run(0.2, UP)) == {None}
+
+
+def test_a_twist_moves_the_tip_and_silence_ramps_to_rest(task):
+    loop = Loop(task).start()
+    before = loop.tip
+    loop.run(1.0, UP)
+    assert loop.tip - before == pytest.approx([0, 0, 0.095], abs=0.005)
+    commands = np.array(loop.run(0.6))
+    assert np.abs(np.diff(commands, axis=0)).max() <= 4 * PERIOD + 1e-9
+    assert not commands[-1].any() and loop.controller.running
+    assert any(loop.run(0.1, UP)[-1])
+
+
+def test_stale_states_latch_until_the_next_start(task):
+    loop = Loop(task).start()
+    loop.run(0.3, UP)
+    commands = loop.run(0.104, UP, states=False)
+    assert any(commands[-4]) and not any(commands[-1])
+    assert_latched_stop(loop, "old")
+    first = loop.start().run(0.1, UP)[0]
+    assert 0 < max(map(abs, first)) <= 4 * PERIOD + 1e-9
+
+
+def test_a_position_that_is_not_finite_is_a_fault(task):
+    loop = Loop(task).start()
+    loop.run(0.1, UP)
+    loop.inputs.q = [0, math.nan, 0, 0, 0, 0]
+    loop.run(PERIOD, UP, states=False)
+    assert_latched_stop(loop, "shoulder_lift_joint")
+
+
+def test_an_action_that_is_not_finite_is_a_fault(task, policy):
+    ((weights, bias),) = policy.layers
+    loop = Loop(task, replace(policy, layers=[(weights, bias + np.nan)]), GOAL).start()
+    loop.run(PERIOD)
+    assert_latched_stop(loop, "policy action is not finite")
+
+
+def test_a_late_step_does_not_resume(task):
+    loop = Loop(task).start()
+    loop.run(0.3, UP)
+    loop.now += 0.2
+    loop.run(PERIOD, UP)
+    assert_latched_stop(loop, "stalled")
+
+
+def test_a_policy_taught_with_goals_needs_one_and_follows_them(task, policy):
+    loop = Loop(task, policy)
+    assert loop.controller.missing(0.0, loop.inputs) == ["a goal"]
+    for goal in (GOAL, GOAL + 0.1):
+        loop.inputs.goal = goal
+        loop.start().run(6)
+        assert loop.tip == pytest.approx(goal, abs=0.003) and loop.controller.running
+
+
+def test_a_policy_taught_without_goals_ends_by_itself(task, policy):
+    setting = replace(policy.setting, needs_goal=False)
+    loop = Loop(task, replace(policy, setting=setting))
+    assert not loop.controller.missing(0.0, loop.inputs)
+    loop.start().run(8)
+    assert loop.controller.reason == "the policy finished" and not loop.controller.faulted
+    assert loop.tip == pytest.approx(task.robot.tips(np.array([setting.end]))[0], abs=0.004)
+
+    loop = Loop(task, replace(policy, setting=replace(setting, longest_s=0.1))).start()
+    assert loop.run(0.29)[-1] and loop.run(0.2)[-1] is None
+    assert "three times" in loop.controller.reason
+
+
+def test_a_twist_takes_over_and_the_policy_waits_for_start(task, policy):
+    loop = Loop(task, policy, GOAL).start()
+    loop.run(0.3)
+    loop.run(PERIOD, UP)
+    assert loop.controller.source == "teleop"
+    assert not any(loop.run(1.0)[-1]) and loop.controller.source == "hold"
+    assert any(loop.start().run(0.1)[-1]) and loop.controller.source == "policy"
+
+
+def test_home_returns_slowly_to_the_first_start(task):
+    loop = Loop(task).start()
+    loop.run(1.0, UP)
+    loop.run(0.5)
+    loop.controller.go_home(loop.now, loop.inputs)
+    assert np.abs(loop.run(4)).max() <= 0.25 + 1e-9
+    assert loop.plant.read()[0] == pytest.approx(task.ready, abs=0.003)

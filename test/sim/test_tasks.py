@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from bc_policy.control.rollout import Judge
+from bc_policy.sim.arm import SimulatedArm
+from bc_policy.sim.runs import demonstrate, evaluate
+
+
+def test_the_bundled_arm_has_a_ur5es_reach(task):
+    assert task.robot.tips(np.zeros((1, 6)))[0] == pytest.approx([0.8172, 0.2329, 0.0628], abs=1e-4)
+
+
+def test_goals_are_far_enough_and_never_the_taught_ones(task, policy):
+    taught = list(demonstrate(task, "clean", 20, seed=0))
+    tried = list(evaluate(task, policy, 20, seed=0))
+    assert min(np.linalg.norm(run.tip[0] - run.goal) for run in taught + tried) >= 0.1
+    assert len({tuple(run.goal) for run in taught + tried}) == 40
+
+
+def test_the_human_expert_is_late_and_does_not_go_straight(task):
+    def traits(expert):
+        runs = list(demonstrate(task, expert, 10, seed=0))
+        waits = [run.time[run.action.any(axis=1)][0] for run in runs]
+        paths = [
+            np.linalg.norm(np.diff(r.tip, axis=0), axis=1).sum() / np.linalg.norm(r.tip[0] - r.goal)
+            for r in runs
+        ]
+        return min(waits), np.mean(paths), np.mean([run.success for run in runs])
+
+    assert traits("clean") == pytest.approx((0, 1, 1), abs=0.02)
+    wait, path, success = traits("human")
+    assert wait >= 0.3 and path > 1.15 and success >= 0.9
+
+
+def test_the_arm_holds_against_gravity_and_follows_velocities(task):
+    arm = SimulatedArm(task.robot)
+    arm.reset(task.ready)
+    arm.apply([0.0] * 6, 2.0)
+    assert arm.read()[0] == pytest.approx(task.ready, abs=1e-6)
+    arm.apply([0.2] * 6, 1.0)
+    assert arm.read()[0] == pytest.approx(task.ready + 0.2, abs=0.01)
+
+
+def test_passing_through_the_goal_is_no_success():
+    judge, goal, jacobian = Judge(np.zeros(3)), np.zeros(3), np.eye(6)
+    assert not any(judge(t, goal, jacobian, [0.03, 0, 0, 0, 0, 0]) for t in np.arange(0, 1, 0.01))
+    assert not any(judge(t, goal + 0.007, jacobian, [0.0] * 6) for t in np.arange(1, 2, 0.01))
+    assert [judge(t, goal, jacobian, [0.0] * 6) for t in (2.0, 2.1, 2.21)] == [False, False, True]

@@ -23,8 +23,10 @@
 
   <!-- rosdep has no key for mcap itself; mcap-ros2-support installs it. -->
   <exec_depend>mcap-ros2-support</exec_depend>
+  <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pandas</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

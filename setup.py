@@ -27,16 +27,27 @@ EXTRAS = {
     "ros": ROS_WHEELS,
     "sim": ["mujoco>=3.3"],
     "torch": ["torch>=2.2"],
+    "formats": ["h5py>=3.6", "pandas>=1.3", "pyarrow>=12"],
+    "onnx": ["onnx>=1.14"],
     "plot": ["matplotlib>=3.5"],
 }
 EXTRAS["all"] = [requirement for extra in EXTRAS.values() for requirement in extra]
-EXTRAS["dev"] = ["torch==2.13.0", "hypothesis", "import-linter", "mypy", "pytest", "ruff"]
+EXTRAS["dev"] = [
+    "torch==2.13.0",
+    "hypothesis",
+    "import-linter",
+    "mypy",
+    "onnxruntime",
+    "pytest",
+    "ruff",
+]
 
 data_files = [
     ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
     (f"share/{NAME}", ["package.xml"]),
     (f"share/{NAME}/launch", glob("launch/*.py")),
     (f"share/{NAME}/config", glob("config/*.yaml")),
+    (f"share/{NAME}/config/robots", glob("config/robots/*.yaml")),
 ]
 if "bdist_wheel" in sys.argv:
     # pip ignores setup.cfg and puts executables in bin/, while ROS looks in lib/bc_policy/.
@@ -49,7 +60,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "sim/robots/*.urdf"]},
+    package_data={NAME: ["py.typed", "sim/robots/*.urdf", "*/templates/*"]},
     data_files=data_files,
     install_requires=["numpy>=1.21", "scipy>=1.8", "mcap>=1.6", "rosbags>=0.11", "rich>=11"],
     extras_require=EXTRAS,
@@ -58,6 +69,7 @@ setup(
             "bc_policy = bc_policy.cli:main",
             "train_policy = bc_policy.cli:train_policy",
             "executor_node = bc_policy.nodes:executor_node",
+            "gamepad_node = bc_policy.nodes:gamepad_node",
             "recorder_node = bc_policy.nodes:recorder_node",
             "sim_node = bc_policy.nodes:sim_node",
             "watchdog_node = bc_policy.nodes:watchdog_node",

@@ -7,9 +7,13 @@ EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 _EXTRAS = {
+    "h5py": "formats",
     "matplotlib": "plot",
     "mujoco": "sim",
+    "onnx": "onnx",
+    "pandas": "formats",
     "pinocchio": "kinematics",
+    "pyarrow": "formats",
     "rclpy": "ros",
     "torch": "torch",
 }

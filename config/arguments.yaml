@@ -11,6 +11,6 @@ max_tip_speed: 'In m/s. From 0.001 to 5. Default: 0.25.'
 max_joint_velocity: 'In rad/s; the URDF''s limits apply too. From 0.001 to 20. Default: 1.0.'
 max_joint_acceleration: 'In rad/s². From 0.01 to 1000. Default: 4.0.'
 dataset: 'The dataset folder to make or to add to. Default: demos.'
-task: 'The simulated task. One of: planar, reach. Default: reach.'
+task: 'The simulated task. One of: planar, reach, reach_pose. Default: reach.'
 state_rate: 'Simulated joint states a second. From 20 to 5000. Default: 500.0.'
 seed: Seeds the simulated starts and goals. From 0 to 2147483648.

@@ -6,22 +6,13 @@ It imports what is slow to load only inside `run`.
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
 from bc_policy.errors import InputError, run_program
-
-VERBS = {
-    "demo": "demo",
-    "collect": "collect",
-    "import": "import_",
-    "inspect": "inspect",
-    "train": "train",
-    "predict": "predict",
-    "evaluate": "evaluate",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,8 +23,11 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="bc_policy", description="Teach a robot arm by demonstration.")
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
-    for name, module_name in VERBS.items():
-        module = import_module(f"{__name__}.{module_name}")
+    for file_name in sorted(set(os.listdir(__path__[0])) - {"common.py"}):
+        if file_name.startswith(("_", ".")) or not file_name.endswith(".py"):
+            continue
+        module = import_module(f"{__name__}.{file_name[:-3]}")
+        name = file_name[:-3].rstrip("_")
         verb = verbs.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(verb)
         verb.add_argument("--json", action="store_true", help="print the result as one JSON object")

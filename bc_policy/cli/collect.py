@@ -3,23 +3,32 @@
 from argparse import ArgumentParser, Namespace
 
 from bc_policy.cli.common import Result, add_output, add_task, command, progress, task_of
+from bc_policy.errors import check_choice
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_task(parser, episodes=10, default_robot="the task's own arm")
     parser.add_argument("--expert", default="clean", help="clean (the default) or human")
+    parser.add_argument(
+        "--action-space",
+        default="joint_velocity",
+        metavar="SPACE",
+        help="joint_velocity (the default), joint_position, joint_torque or twist",
+    )
     add_output(parser, "DATASET", "a new folder")
 
 
 def run(arguments: Namespace) -> Result:
+    from bc_policy.control.spaces import SPACES
     from bc_policy.data.folder import check_vacant, write_dataset
     from bc_policy.sim.runs import as_dataset, demonstrate
 
     check_vacant(arguments.output)
+    check_choice("action space", space := arguments.action_space, SPACES)
     task = task_of(arguments)
-    runs = demonstrate(task, arguments.expert, arguments.episodes, arguments.seed)
+    runs = demonstrate(task, arguments.expert, arguments.episodes, arguments.seed, space)
     rollouts = list(progress(runs, "Demonstrating", arguments.episodes))
-    dataset = as_dataset(task, rollouts)
+    dataset = as_dataset(task, rollouts, space)
     write_dataset(dataset, arguments.output)
     reached = sum(rollout.success for rollout in rollouts)
     return Result(

@@ -55,7 +55,7 @@ def add_robot(parser: ArgumentParser, default: str) -> None:
 
 
 def add_task(parser: ArgumentParser, episodes: int, default_robot: str) -> None:
-    parser.add_argument("--task", required=True, help="planar or reach")
+    parser.add_argument("--task", required=True, help="planar, reach or reach_pose")
     parser.add_argument(
         "--episodes",
         type=whole_number(1, 100_000),

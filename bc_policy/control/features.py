@@ -1,16 +1,19 @@
-"""What a policy sees. Training and execution both compute it here.
+"""What a policy's layers see. Training and execution both compute it here.
 
-A robot policy's state is `[q, q̇, goal − tip]`, or `[q, q̇]` when it has no URDF.
-
-The default features come in blocks. Each block is a joint velocity that leads to the goal and
-vanishes there, so a policy built on them rests at its goal. None uses q̇, which a fit would copy.
+The default features are blocks. Each block is a joint velocity that leads where the policy should
+go and vanishes there, expressed in the policy's action space. None uses q̇, which a fit would copy.
+After the blocks come the space's action for rest, if it has one, and then the gripper's features.
 """
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+
+from bc_policy.control.setting import State
+from bc_policy.control.spaces import JointVelocity
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
@@ -22,22 +25,27 @@ class Features:
 
     kind: ClassVar[str] = "state"
 
-    def __call__(
-        self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, error: np.ndarray
-    ) -> np.ndarray:
-        """The features of one state. `robot` must already be updated to `q`."""
-        return np.concatenate((q, qd, error))
+    def __call__(self, robot: "Robot | None", space: JointVelocity, state: State) -> np.ndarray:
+        """The features of one state. `robot` must already be updated to it."""
+        return np.concatenate((state.q, state.qd, state.error, state.gripper))
 
-    def of_states(self, robot: "Robot | None", joints: int, states: np.ndarray) -> np.ndarray:
-        """The features of each row of states."""
-        if type(self) is Features:
-            return states
-        rows = []
-        for q, qd, error in zip(*np.split(states, (joints, 2 * joints), axis=1)):
-            if robot:
-                robot.update(np.ascontiguousarray(q))
-            rows.append(self(robot, q, qd, error))
-        return np.array(rows)
+
+@dataclass
+class BlockFeatures(Features):
+    def __call__(self, robot: "Robot | None", space: JointVelocity, state: State) -> np.ndarray:
+        parts = [space.linear(robot, self.velocities(robot, state)).ravel()]
+        if (offset := space.offset(robot, state.q, state.qd)) is not None:
+            parts.append(offset)
+        if len(state.gripper):
+            parts.append(np.array(self.grip(state)))
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+    def velocities(self, robot: "Robot | None", state: State) -> np.ndarray:
+        """A row for each block."""
+        raise NotImplementedError
+
+    def grip(self, state: State) -> list[float]:
+        raise NotImplementedError
 
 
 def _speed_profiles(error: list[float], radii: list[float]) -> np.ndarray:
@@ -47,38 +55,76 @@ def _speed_profiles(error: list[float], radii: list[float]) -> np.ndarray:
 
 
 @dataclass
-class TipFeatures(Features):
-    """`J⁺e / (‖e‖ + r)` for tip error `e`, with the tool free to turn and with it held level."""
+class TipFeatures(BlockFeatures):
+    """`J⁺e / (‖e‖ + r)` for each radius `r`, where `e` is the tip's error.
+
+    For a position, each radius has two blocks: with the tool free to turn, and with it held level.
+    For a pose, the blocks for moving the level tool come first, then those for turning it.
+    """
 
     kind: ClassVar[str] = "tip"
     radii: list[float] = field(default_factory=lambda: [0.03, 0.1, 0.5])  # m
+    turn_radii: list[float] = field(default_factory=lambda: [0.1, 0.3, 1.5])  # rad
+    near: float = 0.012  # m; within this, the gripper does what it did at the goal
 
-    def __call__(
-        self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, error: np.ndarray
-    ) -> np.ndarray:
+    def velocities(self, robot: "Robot | None", state: State) -> np.ndarray:
         assert robot is not None
-        return _speed_profiles(error.tolist(), self.radii).dot(robot.inverses()[:3]).ravel()
+        error, inverses, joints = state.error.tolist(), robot.inverses(), len(state.q)
+        moving = _speed_profiles(error[:3], self.radii).dot(inverses[:3])
+        if len(error) == 3:
+            return moving.reshape(-1, joints)
+        turning = _speed_profiles(error[3:], self.turn_radii).dot(inverses[3:])
+        return np.concatenate((moving, turning))[:, joints:]
+
+    def grip(self, state: State) -> list[float]:
+        near = float(math.hypot(*state.error[:3]) < self.near)
+        return [1.0 - near, near]
 
 
 @dataclass
-class JointFeatures(Features):
-    """`d / (‖d‖ + r)` for the joint offset `d` from an end pose. Needs no URDF."""
+class PathFeatures(BlockFeatures):
+    """Two blocks that follow a taught path: its own velocity, and the way back onto it.
 
-    kind: ClassVar[str] = "joint"
-    end: list[float] = field(default_factory=list)
+    Progress waits for an arm that lags, so a slow or blocked arm cuts no corner. It needs no URDF.
+    """
+
+    kind: ClassVar[str] = "path"
+    knots: list[list[float]] = field(default_factory=list)  # joint positions, evenly spaced in time
+    closures: list[float] = field(default_factory=list)  # the gripper's command at each knot
+    duration: float = 1.0  # s
+    tolerance: float = 0.01  # the lag, on any joint, at which progress begins to slow
+    speed: float = 1.0  # the way back onto the path is taken no faster than this
+    gain: float = 5.0  # 1/s
     wrapping: list[int] = field(default_factory=list)  # joints whose readings wrap at ±π
-    radii: list[float] = field(default_factory=lambda: [0.05, 0.2, 1.0])  # rad
 
-    def offset(self, q: np.ndarray) -> np.ndarray:
-        offset = self.end - q
+    @cached_property
+    def _knots(self) -> np.ndarray:
+        return np.array(self.knots)
+
+    def locate(self, state: State) -> tuple[int, np.ndarray, np.ndarray]:
+        """The knot behind the state's progress, the step to the next, and the arm's offset."""
+        steps = len(self.knots) - 1
+        place = min(max(float(state.progress[0]), 0.0), 1.0) * steps
+        knot = min(int(place), steps - 1)
+        step = self._knots[knot + 1] - self._knots[knot]
+        offset = self._knots[knot] + (place - knot) * step - state.q
         for joint in self.wrapping:
             offset[joint] = math.remainder(offset[joint], math.tau)
-        return offset
+        return knot, step, offset
 
-    def __call__(
-        self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, error: np.ndarray
-    ) -> np.ndarray:
-        return _speed_profiles(self.offset(q).tolist(), self.radii).ravel()
+    def pace(self, state: State, offset: np.ndarray) -> float:
+        """Progress a second: the taught pace, falling to nothing at three times the tolerance."""
+        lag = max(map(abs, offset.tolist())) / self.tolerance
+        return min(max(1.5 - lag / 2, 0.0), 1.0) / self.duration if state.progress[0] < 1 else 0.0
+
+    def velocities(self, robot: "Robot | None", state: State) -> np.ndarray:
+        _, step, offset = self.locate(state)
+        along = step * (self.pace(state, offset) * (len(self.knots) - 1))
+        back = offset * min(self.gain, self.speed / max(*map(abs, offset.tolist()), 1e-12))
+        return np.array((along, back))
+
+    def grip(self, state: State) -> list[float]:
+        return [self.closures[-1 if state.progress[0] >= 1 else self.locate(state)[0]]]
 
 
-FEATURES = {kind.kind: kind for kind in (Features, TipFeatures, JointFeatures)}
+FEATURES = {kind.kind: kind for kind in (Features, TipFeatures, PathFeatures)}

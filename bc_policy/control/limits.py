@@ -8,8 +8,8 @@ Slowing all joints by one factor therefore always suffices, and keeps the direct
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import mul
-from typing import TYPE_CHECKING
+from operator import mul, sub, truediv
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,8 @@ Vector = list[float]
 
 _REACTION_S = 0.05  # allowed for the way from a joint state, through a command, to the motors
 _JOINT_MARGIN = 0.005  # rad or m, kept from each position limit
+_WALL_MARGIN = 0.01  # m
+_SLIDING_BIAS = 1e-4  # m/s away from a wall, so that rounding never reads as motion into it
 _SINGULAR_BELOW = 0.3  # dexterity at which slowing begins
 _SINGULAR_SPEED = 0.25  # share of the speed limits left in a singularity, so the arm can leave it
 _DEXTERITY_PERIOD_S = 0.05
@@ -27,14 +29,33 @@ _DEXTERITY_PERIOD_S = 0.05
 
 @dataclass(frozen=True)
 class Limits:
-    """Speed limits. The URDF's apply too, where they are lower."""
+    """The URDF's limits apply too, where they are lower."""
 
     max_tip_speed: float = 0.25  # m/s
     max_joint_velocity: float = 1.0  # rad/s
     max_joint_acceleration: float = 4.0  # rad/s²
+    max_force: float = 30.0  # N, where there is a sensor
+    workspace: Sequence[float] = ()  # the tool point's least x, y and z, then its greatest, in m
 
 
 DEFAULT_LIMITS = Limits()
+
+
+class _Barrier(NamedTuple):
+    """The tool may move along `normal` at no more than `speed`."""
+
+    normal: Vector
+    speed: float
+    breached: bool
+
+
+def _barrier_share(barriers: Sequence[_Barrier], tool_velocity: Vector) -> float:
+    """How much of a velocity the barriers allow, from 0 to 1."""
+    share = 1.0
+    for normal, speed, _ in barriers:
+        if (towards := sum(map(mul, normal, tool_velocity))) > speed:
+            share = min(share, speed / towards)
+    return share
 
 
 class Limiter:
@@ -45,7 +66,8 @@ class Limiter:
 
     def __init__(self, robot: "Robot", limits: Limits, period: float) -> None:
         self._robot = robot
-        self._tip_speed = limits.max_tip_speed
+        self._tip_speed, self._max_force = limits.max_tip_speed, limits.max_force
+        self._walls = list(zip(limits.workspace[:3], limits.workspace[3:]))
         self._speeds = np.minimum(robot.max_velocity, limits.max_joint_velocity).tolist()
         self._step = limits.max_joint_acceleration * period
         self._horizon = max(self._speeds) / limits.max_joint_acceleration + _REACTION_S + period
@@ -61,23 +83,61 @@ class Limiter:
         self._ticks = 0
         self._slowing = 1.0
 
-    def __call__(self, q: Vector, request: Vector) -> Vector:
-        """The next command. The robot must already be updated to `q`."""
+    def __call__(self, q: Vector, request: Vector, force: Vector | None = None) -> Vector:
+        """The next command. The robot must already be updated to `q`. `force` acts on the tool."""
         if self._ticks % self._ticks_between_checks == 0:
             self._slowing = min(max(self._robot.dexterity() / _SINGULAR_BELOW, _SINGULAR_SPEED), 1)
         self._ticks += 1
-        rows = self._robot.linear_rows
+        barriers = self._barriers(force)
 
-        fastest = max([abs(v) / limit for v, limit in zip(request, self._speeds)])
-        scale = self._slowing / fastest if fastest > self._slowing else 1.0
-        target = self._clear_of_joint_limits(q, [v * scale for v in request])
-        scale = self._tip_share(rows, target, self._slowing)
-        self.action = target = [v * scale for v in target] if scale < 1.0 else target
+        target = self._within_speeds(q, request)
+        if barriers and _barrier_share(barriers, self._tool_velocity(target)) < 1.0:
+            target = self._within_speeds(q, self._slide(barriers, target))
+            share = _barrier_share(barriers, self._tool_velocity(target))
+            target = [v * share for v in target]
+        self.action = target
 
-        if max([abs(v - before) for v, before in zip(target, self.command)]) > self._step:
-            target = self._ramp(q, rows, target)
+        if max(map(abs, map(sub, target, self.command))) > self._step:
+            target = self._ramp(q, barriers, target)
         self.command = target
         return target
+
+    def _tool_velocity(self, velocity: Vector) -> Vector:
+        return [sum(map(mul, row, velocity)) for row in self._robot.tool_rows]
+
+    def _barriers(self, force: Vector | None) -> list[_Barrier]:
+        """The walls that are near enough to matter, and a contact that pushes back too hard."""
+        barriers = []
+        if self._walls:
+            reach = 2 * self._tip_speed * self._horizon
+            for axis, (position, (low, high)) in enumerate(
+                zip(self._robot.tool_point(), self._walls)
+            ):
+                for sign, room in ((-1.0, position - low), (1.0, high - position)):
+                    if room < reach + _WALL_MARGIN:
+                        normal = [sign * (axis == other) for other in range(3)]
+                        speed = max(room - _WALL_MARGIN, 0.0) / self._horizon
+                        barriers.append(_Barrier(normal, speed, breached=room <= 0))
+        if force and (size := math.hypot(*force)) > self._max_force:
+            barriers.append(_Barrier([-part / size for part in force], 0.0, breached=True))
+        return barriers
+
+    def _within_speeds(self, q: Vector, velocity: Vector) -> Vector:
+        fastest = max(map(abs, map(truediv, velocity, self._speeds)))
+        if fastest > self._slowing:
+            velocity = [v * (self._slowing / fastest) for v in velocity]
+        velocity = self._clear_of_joint_limits(q, velocity)
+        speed, allowed = math.hypot(*self._tool_velocity(velocity)), self._tip_speed * self._slowing
+        return [v * (allowed / speed) for v in velocity] if speed > allowed else velocity
+
+    def _slide(self, barriers: list[_Barrier], velocity: Vector) -> Vector:
+        """Take away the motion into the barriers, and keep that along them."""
+        before = wanted = np.array(self._tool_velocity(velocity))
+        for normal, speed, _ in barriers:
+            if (excess := wanted.dot(normal) - speed) > 0:
+                wanted = wanted - (excess + _SLIDING_BIAS) * np.array(normal)
+        change = np.linalg.lstsq(self._robot.tool_rows, wanted - before, rcond=1e-3)[0]
+        return (velocity + change).tolist()
 
     def _clear_of_joint_limits(self, q: Vector, velocity: Vector) -> Vector:
         """Slow each joint that nears a position limit, and leave the others alone."""
@@ -89,16 +149,11 @@ class Limiter:
             )
         return slowed
 
-    def _tip_share(self, rows: Sequence[Vector], velocity: Vector, slowing: float = 1.0) -> float:
-        """How much of a joint velocity the tip's limits allow, from 0 to 1."""
-        speed = math.hypot(*[sum(map(mul, row, velocity)) for row in rows])
-        allowed = self._tip_speed * slowing
-        return allowed / speed if speed > allowed else 1.0
-
-    def _ramp(self, q: Vector, rows: Sequence[Vector], target: Vector) -> Vector:
+    def _ramp(self, q: Vector, barriers: list[_Barrier], target: Vector) -> Vector:
         """Brake as much as the limits demand, then spend the acceleration left on the target."""
         last, step = self.command, self._step
-        share = self._tip_share(rows, last)
+        tool = self._tool_velocity(last)
+        share = min(_barrier_share(barriers, tool), self._tip_speed / max(math.hypot(*tool), 1e-12))
         for v, allowed in zip(last, self._clear_of_joint_limits(q, last)):
             if allowed != v:
                 share = min(share, allowed / v)
@@ -112,8 +167,12 @@ class Limiter:
                 reachable = v + math.copysign(step, change) - v * share
                 progress = min(progress, max(reachable / change, 0.0))
         ramped = [v * share + progress * (wanted - v * share) for v, wanted in zip(last, target)]
-        # A joint that is already past a limit gets no time to brake.
-        return [
+        # What is already past a limit gets no time to brake.
+        ramped = [
             0.0 if (position >= upper if v > 0 else position <= lower) else v
             for position, v, lower, upper in zip(q, ramped, self._lower, self._upper)
         ]
+        breached = [barrier for barrier in barriers if barrier.breached]
+        if breached and _barrier_share(breached, self._tool_velocity(ramped)) < 1.0:
+            return [0.0] * len(ramped)
+        return ramped

@@ -8,25 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bc_policy.control.features import Features
+from bc_policy.control.setting import Setting
 from bc_policy.errors import InputError, listing
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
 Layer = tuple[np.ndarray, np.ndarray]  # W (outputs × inputs) and b
-
-
-@dataclass
-class Setting:
-    """The arm and the job that a policy was taught on."""
-
-    joints: list[str]
-    urdf: str = ""
-    tip_link: str = ""
-    needs_goal: bool = False
-    end: list[float] = field(default_factory=list)  # joint positions where a demonstration ended
-    home: list[float] = field(default_factory=list)  # and where one began
-    longest_s: float = 0.0
 
 
 @dataclass
@@ -53,12 +41,19 @@ class Policy:
                 f"The policy takes {len(self.inputs)} numbers a state ({listing(self.inputs)}), "
                 f"but the states have shape {states.shape}."
             )
-        if self.setting is None:
-            return self.forward(states)
-        features = self.features.of_states(
-            self.robot, len(self.setting.joints), np.atleast_2d(states)
-        )
+        features = self.features_of(np.atleast_2d(states))
         return self.forward(features if states.ndim == 2 else features[0])
+
+    def features_of(self, states: np.ndarray) -> np.ndarray:
+        """The features of each row of states."""
+        if self.setting is None or type(self.features) is Features:
+            return states
+        robot, space, rows = self.robot, self.setting.space, []
+        for state in self.setting.split(states):
+            if robot:
+                robot.update(state.q)
+            rows.append(self.features(robot, space, state))
+        return np.array(rows)
 
     def forward(self, features: np.ndarray) -> np.ndarray:
         """Run the layers on one row of features, or on many."""
@@ -84,9 +79,14 @@ class Policy:
         """The name of each number in a state."""
         if self.setting is None:
             return [f"state[{column}]" for column in range(self.layers[0][0].shape[1])]
-        joints = self.setting.joints
-        names = [f"{joint}.{part}" for part in ("position", "velocity") for joint in joints]
-        return names + [f"goal_minus_tip.{axis}" for axis in "xyz" if self.setting.urdf]
+        return self.setting.inputs
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        """The name of each number in an action."""
+        if self.setting is None:
+            return [f"action[{column}]" for column in range(len(self.layers[-1][1]))]
+        return self.setting.outputs
 
     @cached_property
     def robot(self) -> "Robot | None":

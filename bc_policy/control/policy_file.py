@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from bc_policy.control.features import FEATURES
-from bc_policy.control.policy import Policy, Setting
+from bc_policy.control.policy import Policy
+from bc_policy.control.setting import Setting
 from bc_policy.errors import InputError, listing
 from bc_policy.files import PathLike, array_names, read_arrays, staged
 
@@ -77,6 +78,6 @@ def _parse(arrays: dict[str, np.ndarray]) -> Policy:
         raise InputError("its weights are not all finite.")
     # One inference shows that the features, the layers and the joints all fit together.
     action = policy(np.zeros(len(policy.inputs)))
-    if policy.setting and action.shape != (len(policy.setting.joints),):
-        raise ValueError(f"{action.shape} actions for {len(policy.setting.joints)} joints")
+    if action.shape != (len(policy.outputs),):
+        raise ValueError(f"{action.shape} actions for {len(policy.outputs)} outputs")
     return policy

@@ -1,11 +1,13 @@
 """Kinematics of one arm. Lengths are in metres, and vectors in the URDF's root frame."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pinocchio
 
+from bc_policy.control.dynamics import Dynamics
 from bc_policy.control.urdf import Description
 from bc_policy.errors import InputError, listing
 
@@ -23,9 +25,16 @@ class Robot:
 
     `update(q)` sets `tip` and `jacobian`, and the other methods speak of that pose.
     `among` names the joints that are known to be measured or commanded; it helps to find the tip.
+    `tip_offset` places the tool point, which the limits guard, in the tip link's frame.
     """
 
-    def __init__(self, urdf: str, tip_link: str = "", among: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        urdf: str,
+        tip_link: str = "",
+        among: Sequence[str] = (),
+        tip_offset: Sequence[float] = (),
+    ) -> None:
         self.urdf = urdf
         self.description = Description(urdf)
         self.tip_link = tip_link or self.description.find_tip(among)
@@ -41,6 +50,8 @@ class Robot:
         self._data = self._model.createData()
         self._frame = self._model.getFrameId(self.tip_link, pinocchio.FrameType.BODY)
         self._tip = self._data.oMf[self._frame].translation  # a view, which follows each update
+        self._rotation = self._data.oMf[self._frame].rotation
+        self._offset = np.array(tip_offset) if len(tip_offset) else None
         self.update(np.zeros(len(chain)))
 
         self.length = max(
@@ -57,7 +68,10 @@ class Robot:
         jacobian = pinocchio.computeFrameJacobian(self._model, self._data, q, self._frame, _ALIGNED)
         self.jacobian: np.ndarray = jacobian.reshape(6, -1)
         self.tip: np.ndarray = self._tip.copy()
-        self.linear_rows: list[list[float]] = self.jacobian[:3].tolist()
+        linear = self.jacobian[:3]
+        if self._offset is not None:
+            linear = linear - pinocchio.skew(self._rotation @ self._offset) @ self.jacobian[3:]
+        self.tool_rows: list[list[float]] = linear.tolist()  # the tool point's Jacobian
         self._inverses: np.ndarray | None = None
 
     def nudge(self, q: np.ndarray) -> None:
@@ -65,6 +79,29 @@ class Robot:
         self.q = q
         pinocchio.framesForwardKinematics(self._model, self._data, q)
         self.tip = self._tip.copy()
+
+    def tool_point(self) -> list[float]:
+        return (
+            self.tip if self._offset is None else self.tip + self._rotation @ self._offset
+        ).tolist()
+
+    def pose(self) -> np.ndarray:
+        """The tip's position, then its orientation as a rotation vector."""
+        return np.concatenate((self.tip, pinocchio.log3(self._rotation)))
+
+    def error_to(self, goal: np.ndarray, size: int) -> np.ndarray:
+        """Goal − tip; for a `size` of 6, then the turn to the goal's orientation, if it has one."""
+        error = goal[:3] - self.tip
+        if size == 3:
+            return error
+        turn = np.zeros(3)
+        if len(goal) == 6 and not math.isnan(goal[3]):
+            turn = pinocchio.log3(pinocchio.exp3(goal[3:].copy()) @ self._rotation.T)
+        return np.concatenate((error, turn))
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        return Dynamics(self._model)
 
     def tips(self, positions: np.ndarray) -> np.ndarray:
         """The tip's position for each row of joint positions."""

@@ -3,20 +3,24 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from bc_policy.control.limits import Vector
 from bc_policy.control.step import Controller, Inputs
 
+if TYPE_CHECKING:
+    from bc_policy.control.robot import Robot
+
 GOAL_TOLERANCE_M = 0.01
+GOAL_TOLERANCE_RAD = 0.05
 REST_SPEED = 0.01  # m/s of the tip
 REST_JOINT_SPEED = 0.05  # rad/s
 REST_S = 0.2
 
-# Given the time, the tip and the goal, an operator returns a twist.
-Operator = Callable[[float, np.ndarray, np.ndarray], np.ndarray]
+# Given the time and the tip's error in position and orientation, an operator returns a twist.
+Operator = Callable[[float, np.ndarray], np.ndarray]
 
 
 class Plant(Protocol):
@@ -44,19 +48,21 @@ class IdealPlant:
 
 
 class Judge:
-    """Success is a tip within 1 cm of the goal, on an arm that has been at rest for 0.2 s."""
+    """Success is a tip within 1 cm and 0.05 rad of the goal, at rest for 0.2 s."""
 
     def __init__(self, goal: np.ndarray) -> None:
         self._goal = goal
         self._since = math.inf
         self.error = math.inf
 
-    def __call__(self, now: float, tip: np.ndarray, jacobian: np.ndarray, qd: Vector) -> bool:
-        self.error = math.dist(tip, self._goal)
+    def __call__(self, now: float, robot: "Robot", qd: Vector) -> bool:
+        error = robot.error_to(self._goal, 6).tolist()
+        self.error = math.hypot(*error[:3])
         resting = (
             self.error < GOAL_TOLERANCE_M
+            and math.hypot(*error[3:]) < GOAL_TOLERANCE_RAD
             and max(map(abs, qd)) < REST_JOINT_SPEED
-            and math.hypot(*(jacobian[:3] @ qd)) < REST_SPEED
+            and math.hypot(*(robot.jacobian[:3] @ qd)) < REST_SPEED
         )
         self._since = min(self._since, now) if resting else math.inf
         return now - self._since >= REST_S
@@ -88,20 +94,21 @@ def roll_out(
     """Run from `start` until success, or for `duration` seconds."""
     robot, judge = controller.robot, Judge(goal)
     plant.reset(start)
-    inputs = Inputs(*plant.read(), state_time=0.0, goal=goal)
+    inputs = Inputs(*plant.read(), state_time=0.0, goal=goal, gripper=0.0)
     robot.update(start)
     controller.start(0.0, inputs)
     rows, success = [], False
     for tick in range(max(round(duration / period), 1)):
-        now = inputs.state_time = tick * period
+        now = inputs.state_time = inputs.gripper_time = tick * period
+        inputs.gripper = controller.gripper or 0.0  # an ideal gripper
         inputs.q, inputs.qd = plant.read()
         if operator:
-            inputs.twist, inputs.twist_time = operator(now, robot.tip, goal), now
+            inputs.twist, inputs.twist_time = operator(now, robot.error_to(goal, 6)), now
         command = controller.step(now, inputs)
         if not controller.running:
             robot.update(np.array(inputs.q))
         rows.append((now, inputs.q, inputs.qd, robot.tip, controller.action))
-        if success := judge(now, robot.tip, robot.jacobian, inputs.qd):
+        if success := judge(now, robot, inputs.qd):
             break
         plant.apply(command or [0.0] * len(start), period)
     controller.stop(now, "the rollout ended")

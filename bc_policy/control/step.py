@@ -1,11 +1,12 @@
 """The control step, which the executor and every simulated rollout share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.following import FollowingMonitor
 from bc_policy.control.limits import DEFAULT_LIMITS, Limiter, Limits, Vector
 from bc_policy.control.pilot import Pilot
 from bc_policy.control.policy import Policy
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
 STATE_TIMEOUT_S = 0.1
+GRIPPER_TIMEOUT_S = 0.5  # grippers report slowly
 LATE_S = 0.1  # a step that comes this long after the last one is a fault
 STOP_REPEAT_S = 0.1  # a best-effort subscriber can miss a single stop
 TWIST_TIMEOUT_S = 0.2
@@ -24,27 +26,34 @@ _HOME_SPEED = 0.25  # share of the joint speed limit
 _HOME_GAIN = 3.0  # 1/s
 _HOME_REACHED = 0.002  # rad
 
-# Who chose an action.
-TELEOP, POLICY, HOME, HOLD = "teleop", "policy", "home", "hold"
+# Who chose an action. A correction is an operator's twist that overrides a policy.
+TELEOP, CORRECTION, POLICY, HOME, HOLD = "teleop", "correction", "policy", "home", "hold"
 
 
 @dataclass(slots=True)
 class Inputs:
-    """The newest of everything. Times are those of arrival, on the step's clock."""
+    """The newest of everything, in the root frame. Times are of arrival, on the step's clock."""
 
     q: Vector
     qd: Vector
     state_time: float = -math.inf
-    goal: np.ndarray | None = None  # a position in the root frame
-    twist: np.ndarray | None = None  # linear, then angular, in the root frame
+    goal: np.ndarray | None = None  # a position; for a pose, then a rotation vector
+    twist: np.ndarray | None = None  # linear, then angular
     twist_time: float = -math.inf
+    gripper: float = math.nan  # its measured closure
+    gripper_time: float = -math.inf
+    force: Vector | None = None  # on the tool; None if there is no sensor
+    force_time: float = -math.inf
+    enabled: bool = True  # false while an enable button is not held
 
 
 class Controller:
     """Chooses each command: the operator's twist if there is one, else the policy's action.
 
-    After a step, `action` is the velocity that was chosen and `source` says who chose it.
-    `reason` says why the last run ended, and `faulted` whether that was a fault.
+    After a step, `action` is the velocity that was chosen, `source` says who chose it, and
+    `gripper` is the closure wanted, if any. `reason` says why the last run ended, and `faulted`
+    whether that was a fault. `slack` is how far the arm may travel after it is asked to rest;
+    None turns off the check that it follows its commands.
     """
 
     def __init__(
@@ -53,17 +62,23 @@ class Controller:
         period: float,
         policy: Policy | None = None,
         limits: Limits = DEFAULT_LIMITS,
+        slack: float | None = 0.0,
     ) -> None:
-        self.robot = robot
+        self.robot, self._slack = robot, slack
         self._pilot = Pilot(policy, robot) if policy else None
+        if self._pilot and not limits.workspace:
+            limits = replace(limits, workspace=self._pilot.workspace(robot))
+        self.limits = limits
         self._limiter = Limiter(robot, limits, period)
-        self._home_speed = _HOME_SPEED * limits.max_joint_velocity
         self._home = self._pilot.home if self._pilot else None
+        self._operator = CORRECTION if policy else TELEOP
+        self._monitor: FollowingMonitor | None = None
         self._rest = [0.0] * len(robot.joints)
-        self._stop_until = self._last_step = self._deadline = self._next_jacobian = -math.inf
+        self._stop_until = self._last_step = self._next_jacobian = -math.inf
+        self._time_left = 0.0
         self.running = self.faulted = self.ever_started = False
-        self.reason = ""
-        self.source = HOLD
+        self.reason, self.source = "", HOLD
+        self.gripper: float | None = None
 
     @property
     def action(self) -> Vector:
@@ -72,33 +87,47 @@ class Controller:
     def missing(self, now: float, inputs: Inputs) -> list[str]:
         """What keeps a run from starting."""
         missing = []
-        if problem := self._state_problem(now, inputs):
-            missing.append(f"usable joint states ({problem})")
+        if problem := self._input_problem(now, inputs):
+            missing.append(f"usable input ({problem})")
         if self._pilot and self._pilot.setting.needs_goal and inputs.goal is None:
             missing.append("a goal")
         return missing
 
     def start(self, now: float, inputs: Inputs) -> None:
         """Begin a run, or hand a running one back to the policy. Nothing may be `missing`."""
+        if self._pilot and (not self.running or self.source == HOME):
+            self._pilot.reset()
         if not self.running:
-            self._limiter.reset()
-            self._last_step = self._next_jacobian = now
+            self.pause(now, inputs)
             self.running, self.faulted, self.ever_started, self.reason = True, False, True, ""
-            self.source = HOLD
+            self.gripper = None
             if self._home is None:
                 self._home = np.array(inputs.q)
         if self._pilot and self.source != POLICY:
-            self.source, self._deadline = POLICY, now + self._pilot.time_limit
-        elif not self._pilot:
-            self.source = TELEOP
+            self._time_left = self._pilot.time_limit
+        self.source = POLICY if self._pilot else TELEOP
+
+    def pause(self, now: float, inputs: Inputs) -> None:
+        """Take the arm to be at rest, so that the next step sets off from there."""
+        self._limiter.reset()
+        self._last_step = self._next_jacobian = now
+        if self._slack is not None:
+            self._monitor = FollowingMonitor(self.robot.joints, now, inputs.q, self._slack)
 
     def go_home(self, now: float, inputs: Inputs) -> None:
         """Move slowly to where the demonstrations began, or else to where the first run did."""
         self.start(now, inputs)
         self.source = HOME
+        if self._pilot:
+            self._pilot.reset()
+
+    def grip(self, closure: float) -> None:
+        """Take the operator's command for the gripper, which overrides a policy as a twist does."""
+        if self.running and math.isfinite(closure):
+            self.gripper, self.source = min(max(closure, 0.0), 1.0), self._operator
 
     def stop(self, now: float, reason: str, fault: bool = False) -> None:
-        """End the run at once. Nothing moves until the next `start`."""
+        """End the run at once. Nothing moves until the next `start`; the gripper keeps its hold."""
         if self.running:
             self.running, self.faulted, self.reason, self.source = False, fault, reason, HOLD
             self._stop_until = now + STOP_REPEAT_S
@@ -107,57 +136,80 @@ class Controller:
     def step(self, now: float, inputs: Inputs) -> Vector | None:
         """The joint velocities to command, or None when nothing is to be sent."""
         if self.running:
-            late, self._last_step = now - self._last_step, now
-            if late > LATE_S:
-                self.stop(now, f"the control loop stalled for {late:.2f} s", fault=True)
-            elif problem := self._state_problem(now, inputs):
-                self.stop(now, f"joint states: {problem}", fault=True)
+            elapsed, self._last_step = now - self._last_step, now
+            if not 0 <= elapsed <= LATE_S:
+                self.stop(now, f"the control loop stalled for {elapsed:.2f} s", fault=True)
+            elif problem := self._input_problem(now, inputs) or self._look(now, inputs):
+                self.stop(now, problem, fault=True)
             else:
-                request = self._choose(now, inputs)
+                request = self._choose(now, elapsed, inputs)
                 if not math.isfinite(sum(request)):
                     self.stop(now, f"the {self.source} action is not finite", fault=True)
                 if self.running:
-                    return self._limiter(inputs.q, request)
-        return self._rest if now <= self._stop_until else None
+                    return self._limiter(inputs.q, request, inputs.force)
+        return self._rest if 0 <= self._stop_until - now <= 2 * STOP_REPEAT_S else None
 
-    def _state_problem(self, now: float, inputs: Inputs) -> str:
-        age = now - inputs.state_time
-        if age > STATE_TIMEOUT_S:
-            return "none has come" if math.isinf(age) else f"the newest is {age:.2f} s old"
+    def _input_problem(self, now: float, inputs: Inputs) -> str:
+        if now - inputs.state_time > STATE_TIMEOUT_S:
+            return _stale("joint state", now - inputs.state_time)
         if not math.isfinite(sum(inputs.q)):
             bad = [name for name, q in zip(self.robot.joints, inputs.q) if not math.isfinite(q)]
             return f"the position of {', '.join(bad)} is not finite"
+        if inputs.force is not None:
+            if now - inputs.force_time > STATE_TIMEOUT_S:
+                return _stale("wrench", now - inputs.force_time)
+            if not math.isfinite(sum(inputs.force)):
+                return "the wrench is not finite"
+        if self._pilot and self._pilot.setting.has_gripper:
+            if now - inputs.gripper_time > GRIPPER_TIMEOUT_S:
+                return _stale("gripper state", now - inputs.gripper_time)
+            if not math.isfinite(inputs.gripper):
+                return "the gripper's position is not finite"
         return ""
 
-    def _choose(self, now: float, inputs: Inputs) -> Vector:
-        q = np.array(inputs.q)
+    def _look(self, now: float, inputs: Inputs) -> str:
+        """Bring the kinematics up to date, and say so if the arm is not following."""
         if now < self._next_jacobian:
-            self.robot.nudge(q)
-        else:
-            self.robot.update(q)
-            self._next_jacobian = now + _JACOBIAN_PERIOD_S
+            self.robot.nudge(np.array(inputs.q))
+            return ""
+        self.robot.update(np.array(inputs.q))
+        self._next_jacobian = now + _JACOBIAN_PERIOD_S
+        return self._monitor.problem(now, inputs.q, self._limiter.command) if self._monitor else ""
+
+    def _choose(self, now: float, elapsed: float, inputs: Inputs) -> Vector:
         twist = inputs.twist
         if twist is not None and now - inputs.twist_time <= TWIST_TIMEOUT_S and twist.any():
-            self.source = TELEOP
+            self.source = self._operator
             return self.robot.resolve(twist).tolist()
-        if self.source == POLICY:
-            return self._ask_policy(now, q, inputs)
-        if self.source == HOME:
-            offset = self._home - q
-            farthest = np.abs(offset).max()
-            if farthest > _HOME_REACHED:
-                return (offset * min(_HOME_GAIN, self._home_speed / farthest)).tolist()
         # A policy that was overridden waits to be started again.
-        self.source = HOLD if self._pilot else TELEOP
-        return self._rest
+        if not inputs.enabled or self.source not in (POLICY, HOME):
+            return self._rest
+        if self.source == POLICY:
+            return self._ask_policy(now, elapsed, inputs)
+        offset = self._home - self.robot.q
+        farthest = np.abs(offset).max()
+        if farthest < _HOME_REACHED:
+            self.source = HOLD if self._pilot else TELEOP
+            return self._rest
+        speed = _HOME_SPEED * self.limits.max_joint_velocity
+        return (offset * min(_HOME_GAIN, speed / farthest)).tolist()
 
-    def _ask_policy(self, now: float, q: np.ndarray, inputs: Inputs) -> Vector:
+    def _ask_policy(self, now: float, elapsed: float, inputs: Inputs) -> Vector:
         pilot = self._pilot
         assert pilot is not None
-        request = pilot(q, np.array(inputs.qd), inputs.goal)
+        request = pilot(self.robot.q, np.array(inputs.qd), inputs.goal, inputs.gripper, elapsed)
+        if pilot.gripper is not None:
+            if not math.isfinite(pilot.gripper):
+                return [math.nan] * len(request)
+            self.gripper = min(max(pilot.gripper, 0.0), 1.0)
         if not pilot.follows(inputs.goal):
+            self._time_left -= elapsed
             if pilot.arrived:
                 self.stop(now, "the policy finished")
-            elif now > self._deadline:
+            elif self._time_left < 0:
                 self.stop(now, "the policy took three times its longest demonstration")
         return request
+
+
+def _stale(what: str, age: float) -> str:
+    return f"no {what} has come" if math.isinf(age) else f"the newest {what} is {age:.2f} s old"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bc_policy.control.step import TELEOP
-from bc_policy.data.episode import GAP_S, gap_threshold
+from bc_policy.control.step import CORRECTION, TELEOP
+from bc_policy.data.episode import CORRECTED, DEMONSTRATED, GAP_S, gap_threshold
 from bc_policy.data.streams import Recording
 from bc_policy.errors import InputError, check_choice, listing
 
@@ -21,13 +21,15 @@ class Actions:
     """An action and its author for each state, and where they were taken from."""
 
     values: np.ndarray
-    taught: np.ndarray
+    source: np.ndarray
     origin: str
     gaps: int = 0
+    are_velocities: bool = True
 
 
 def choose_action_topic(recording: Recording, requested: str) -> str:
     """The executor's own report if there is one, else a controller's commands, else the motion."""
+    requested = requested or recording.metadata.get("action_topic", "")
     if requested:
         check_choice(
             "action topic", requested, [*recording.commands, *recording.joint_states, MEASURED]
@@ -52,22 +54,24 @@ def find_actions(
     command_joints: Sequence[str],
 ) -> Actions:
     """The action for each state. `time` is the states' time of arrival in ns."""
-    everywhere = np.ones(len(time), bool)
+    everywhere = np.full(len(time), DEMONSTRATED, np.int8)
     if topic in recording.joint_states:
         stream = recording.joint_states[topic]
         for joint in joints:
             check_choice(f"joint on {topic}:", joint, stream.names)
         series = [stream.series(joint, ["velocity"]) for joint in joints]
-        columns = [_pair(time, sent, rows[:, 1:])[0] for sent, rows, _ in series]
+        columns = [pair(time, sent, rows[:, 1:])[0] for sent, rows, _ in series]
         sent, _, authors = series[0]
         if not recording.plays(topic, ACTION_TOPIC):
             authors = np.full(len(sent), TELEOP)
-        by_operator, gaps = _pair(time, sent, (authors == TELEOP)[:, None].astype(float))
-        return Actions(np.hstack(columns), by_operator[:, 0] == 1, f"velocities on {topic}", gaps)
+        codes = DEMONSTRATED * (authors == TELEOP) + CORRECTED * (authors == CORRECTION)
+        paired, gaps = pair(time, sent, codes[:, None])
+        source = np.nan_to_num(paired[:, 0]).astype(np.int8)
+        return Actions(np.hstack(columns), source, f"velocities on {topic}", gaps)
     if topic == MEASURED:
         return Actions(qd, everywhere, "the measured joint velocities")
 
-    commands, gaps = _pair(time, *recording.commands[topic].series())
+    commands, gaps = pair(time, *recording.commands[topic].series())
     names = command_joints or [
         n for n in recording.metadata.get("command_joints", "").split(",") if n
     ]
@@ -82,6 +86,8 @@ def find_actions(
         ordered = commands[:, [names.index(joint) for joint in joints]]
     else:
         ordered = _order_by_motion(commands, qd)
+    if names and recording.metadata.get("command_kind") == "effort":
+        return Actions(ordered, everywhere, f"torques on {topic}", gaps, are_velocities=False)
     if not _followed(ordered, qd):
         return Actions(
             qd, everywhere, f"the measured joint velocities, which {topic} does not match"
@@ -89,7 +95,7 @@ def find_actions(
     return Actions(ordered, everywhere, f"velocities on {topic}", gaps)
 
 
-def _pair(time: np.ndarray, sent: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, int]:
+def pair(time: np.ndarray, sent: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, int]:
     """For each state, the first row sent after it; and the number of gaps between rows.
 
     The action never precedes its state, which would show the policy the action's own result.

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.spaces import SPACES
 from bc_policy.data import messages
 from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actions
-from bc_policy.data.episode import Episode, gap_threshold
+from bc_policy.data.episode import Dataset, Episode, gap_threshold
+from bc_policy.data.gripper import gripper_columns
 from bc_policy.data.streams import JointStream, Recording
 from bc_policy.errors import InputError, check_choice, listing
 
@@ -48,14 +50,13 @@ def choose_state_topic(recording: Recording, requested: str = "") -> str:
 
 def align(
     recording: Recording,
-    joints: list[str],
-    robot: "Robot | None" = None,
+    arm: Dataset,
     topic: str = "",
     action_topic: str = "",
     command_joints: Sequence[str] = (),
 ) -> Aligned:
     """Give each joint state the goal in force at its arrival, and the next action sent."""
-    topic = choose_state_topic(recording, topic)
+    topic, joints, robot = choose_state_topic(recording, topic), arm.joints, arm.robot
     stream = recording.joint_states[topic]
     if missing := [joint for joint in joints if joint not in stream.names]:
         raise InputError(
@@ -63,6 +64,8 @@ def align(
         )
     arrival, stamps, q, qd = _states(stream, joints)
     time = (arrival - arrival[0]) * 1e-9
+    if recording.metadata.get("clock") == "simulated":
+        time = np.maximum.accumulate(stamps - stamps[0])
     qd = np.where(np.isfinite(qd), qd, differentiate(_motion_clock(time, stamps), q))
     action_topic = choose_action_topic(recording, action_topic)
     actions = find_actions(recording, action_topic, joints, arrival, qd, command_joints)
@@ -73,9 +76,26 @@ def align(
     if actions.gaps:
         notes.append(f"{actions.gaps} gaps in {action_topic}; states in them have no action")
     rows = _thin(time, float(recording.metadata.get("rate", 0)))
-    arrays = (time, q, qd, actions.values, _goals(recording, robot, arrival, q), actions.taught)
-    time, q, qd, action, goal, taught = (array[rows] for array in arrays)
-    episode = Episode(recording.name, time, q, qd, action, goal, taught, notes)
+    action = actions.values[rows]
+    if actions.are_velocities:
+        action = SPACES[arm.action_space].of_velocities(robot, q[rows], qd[rows], action)
+    elif arm.action_space != "joint_torque":
+        raise InputError(
+            f"{recording.name} holds torques, but the dataset's actions are {arm.action_space}."
+        )
+    goal = _goals(recording, robot, arrival[rows], q[rows])
+    gripper = gripper_columns(recording, arm.gripper, topic, action_topic, arrival[rows])
+    episode = Episode(
+        recording.name,
+        time[rows],
+        q[rows],
+        qd[rows],
+        action,
+        goal,
+        gripper,
+        actions.source[rows],
+        notes,
+    )
     return Aligned(episode, topic, actions.origin)
 
 
@@ -123,11 +143,13 @@ def _thin(time: np.ndarray, rate: float) -> np.ndarray | slice:
 def _goals(
     recording: Recording, robot: "Robot | None", arrival: np.ndarray, q: np.ndarray
 ) -> np.ndarray:
-    goals = np.full((len(arrival) + 1, 3), np.nan)
+    goals = np.full((len(arrival), 6), np.nan)
     if robot is None or not recording.goals:
-        return goals[:-1]
+        return goals
     if len(recording.goals) > 1:
         raise InputError(f"{recording.name} has several goal topics: {listing(recording.goals)}.")
+    from bc_policy.control.goals import goal_in_root
+
     (received,) = recording.goals.values()
     received.sort()
     starts = np.searchsorted(arrival, [time for time, _ in received]).tolist()
@@ -135,7 +157,6 @@ def _goals(
         if start < end:
             goal = messages.decode(data, messages.POSE)
             robot.update(q[start])
-            rotation, origin = robot.link_pose(goal.header.frame_id)
-            point = goal.pose.position
-            goals[start:end] = rotation @ (point.x, point.y, point.z) + origin
-    return goals[:-1]
+            frame = robot.link_pose(goal.header.frame_id)
+            goals[start:end] = goal_in_root(goal.pose, *frame, identity_counts=False)
+    return goals

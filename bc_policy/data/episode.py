@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.setting import Gripper
+from bc_policy.control.spaces import JointVelocity
 from bc_policy.errors import InputError
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
 GAP_S = 0.1  # a silence is a gap when it is longer than this, and than five usual intervals
+UNTAUGHT, DEMONSTRATED, CORRECTED = 0, 1, 2  # values of `Episode.source`
 STILL_RANGE = 0.005  # rad or m; a joint that stays within this range only shows sensor noise
 
 
@@ -24,9 +27,10 @@ def gap_threshold(time: np.ndarray) -> float:
 class Episode:
     """One demonstration, with a row for each joint state. NaN marks what is not known.
 
-    `time` is measured, in seconds from the first row. `action` holds joint velocities, and `goal`
-    tip positions in the root frame. `taught` is false where no demonstrator chose the action.
-    `notes` say what went wrong in the recording.
+    `time` is measured, in seconds from the first row. `action` is in the dataset's action space.
+    `goal` is a position and a rotation vector in the root frame. `gripper` holds the measured and
+    the commanded closure, or has no columns. `source` says who chose each action. `notes` say what
+    went wrong in the recording.
     """
 
     name: str
@@ -35,15 +39,30 @@ class Episode:
     qd: np.ndarray
     action: np.ndarray
     goal: np.ndarray
-    taught: np.ndarray
+    gripper: np.ndarray
+    source: np.ndarray
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        rows = len(self.time)
-        shapes = [a.shape for a in (self.time, self.qd, self.action, self.goal, self.taught)]
-        expected = [(rows,), self.q.shape, self.q.shape, (rows, 3), (rows,)]
-        if not rows or self.q.ndim != 2 or len(self.q) != rows or shapes != expected:
-            raise InputError(f"Episode {self.name} is empty, or its arrays differ in length.")
+        tables = (self.q, self.qd, self.action, self.goal, self.gripper)
+        if not (
+            len(self.time)
+            and self.time.shape == self.source.shape == self.time.shape[:1]
+            and all(table.ndim == 2 and len(table) == len(self.time) for table in tables)
+            and self.qd.shape == self.q.shape
+            and self.goal.shape[1] == 6
+            and self.gripper.shape[1] in (0, 2)
+        ):
+            raise InputError(f"Episode {self.name} is empty, or its arrays do not fit together.")
+
+    @classmethod
+    def of_motion(
+        cls, name: str, time: np.ndarray, q: np.ndarray, qd: np.ndarray, action: np.ndarray
+    ) -> "Episode":
+        """An episode that was demonstrated throughout, with no goal and no gripper."""
+        rows = len(time)
+        goal, source = np.full((rows, 6), np.nan), np.full(rows, DEMONSTRATED, np.int8)
+        return cls(name, time, q, qd, action, goal, np.empty((rows, 0)), source)
 
     @property
     def duration(self) -> float:
@@ -72,6 +91,8 @@ class Dataset:
     episodes: list[Episode]
     urdf: str = ""
     tip_link: str = ""
+    action_space: str = JointVelocity.name
+    gripper: Gripper | None = None
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -4,11 +4,13 @@ No file in it is ever rewritten. See docs/formats.md.
 """
 
 import json
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import numpy as np
 
+from bc_policy.control.setting import Gripper
+from bc_policy.control.spaces import SPACES
 from bc_policy.data.align import align
 from bc_policy.data.bag import read_bag
 from bc_policy.data.episode import Dataset, Episode
@@ -56,6 +58,8 @@ def write_dataset(dataset: Dataset, path: Path) -> None:
         "version": VERSION,
         "joints": dataset.joints,
         "tip_link": dataset.tip_link,
+        "action_space": dataset.action_space,
+        "gripper": dataset.gripper and asdict(dataset.gripper),
     }
     with staged(path) as draft:
         (draft / _EPISODES).mkdir(parents=True)
@@ -76,7 +80,11 @@ def read_manifest(path: Path) -> Dataset:
         if found == (FORMAT, VERSION):
             tip_link = str(manifest["tip_link"])
             urdf = (path / _URDF).read_text(encoding="utf-8") if tip_link else ""
-            return Dataset([str(joint) for joint in manifest["joints"]], [], urdf, tip_link)
+            joints, gripper = list(map(str, manifest["joints"])), manifest["gripper"]
+            space = SPACES[manifest["action_space"]].name
+            return Dataset(
+                joints, [], urdf, tip_link, space, Gripper(**gripper) if gripper else None
+            )
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path / MANIFEST} is damaged ({error!r}).") from error
     raise InputError(
@@ -95,7 +103,7 @@ def read_dataset(path: Path) -> Dataset:
     for file in episode_files(path):
         try:
             if file.suffix == ".mcap":
-                episode = align(read_bag(file), dataset.joints, dataset.robot).episode
+                episode = align(read_bag(file), dataset).episode
             else:
                 episode = _read_episode(file, len(dataset.joints))
         except InputError as error:

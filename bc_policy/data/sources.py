@@ -8,6 +8,7 @@ from bc_policy.control.urdf import read_urdf
 from bc_policy.data import bag, folder
 from bc_policy.data.align import align, choose_state_topic
 from bc_policy.data.episode import Dataset, Matrices
+from bc_policy.data.gripper import recorded_gripper
 from bc_policy.data.npz import read_npz
 from bc_policy.errors import InputError
 from bc_policy.files import PathLike, array_names
@@ -61,11 +62,12 @@ def import_sources(paths: Iterable[PathLike], options: ImportOptions) -> Importe
             imported = Imported(
                 _arm(urdf, tip_link, options.state, stream.names, stream.main_names)
             )
+            imported.dataset.action_space = recording.metadata.get("action_space", "joint_velocity")
+            imported.dataset.gripper = recorded_gripper(recording)
         dataset = imported.dataset
         aligned = align(
             recording,
-            dataset.joints,
-            dataset.robot,
+            dataset,
             options.topic,
             options.action_topic,
             options.action,

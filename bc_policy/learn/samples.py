@@ -4,77 +4,62 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bc_policy.control.policy import Setting
-from bc_policy.data.episode import Dataset, Episode
+from bc_policy.control.setting import Setting
+from bc_policy.data.episode import UNTAUGHT, Dataset, Episode
 from bc_policy.errors import InputError
 
 _SAMPLE_RATE = 100.0  # Hz; rows closer together than this add time and no knowledge
 _IDLE_SHARE = 0.03  # of an episode's usual speed
+_VISITED = 200  # poses kept in the policy, for its default workspace
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """One episode's states `[q, q̇, goal − tip]` and actions. Without a URDF, `[q, q̇]`."""
+    """Chosen rows of one episode, with states and actions laid out as the setting says."""
 
     episode: Episode
     states: np.ndarray
     actions: np.ndarray
-    goals: np.ndarray  # of the tip, one a row; no columns without a URDF
+    goals: np.ndarray  # one a row
 
 
-def lessons_of(dataset: Dataset, every_row: bool) -> tuple[list[Lesson], list[str]]:
-    """The usable episodes, and a note on each other one.
-
-    Unless `every_row` is set, idle rows are left out: a policy that learned to wait where the
-    demonstrator waited would never start.
-    """
-    lessons, notes = [], []
+def usable_episodes(dataset: Dataset) -> tuple[list[Episode], list[str]]:
+    """The episodes that hold a demonstration, and a note on each other one."""
+    episodes, notes = [], list(dataset.notes)
     for episode in dataset.episodes:
-        rows = _usable_rows(episode, every_row) if episode.moves else None
-        if rows is None:
+        if not episode.moves:
             notes.append(f"Episode {episode.name} is left out: the arm never moves in it.")
-        elif not len(rows):
+        elif not episode.action[_taught_rows(episode)].any():
             notes.append(f"Episode {episode.name} is left out: it has no demonstrated action.")
         else:
-            lessons.append(_lesson(dataset, episode, rows))
-    if not lessons:
-        reasons = [*dataset.notes, *notes][:3] or ["The dataset has no episodes."]
+            episodes.append(episode)
+    if not episodes:
+        reasons = notes[:3] or ["The dataset has no episodes."]
         raise InputError(" ".join(["There is no demonstration to learn from.", *reasons]))
-    return lessons, notes
+    return episodes, notes
 
 
-def _usable_rows(episode: Episode, every_row: bool) -> np.ndarray:
-    needed = [episode.q, episode.qd, episode.action] + [episode.goal] * episode.has_goal
-    rows = np.flatnonzero(episode.taught & np.isfinite(np.hstack(needed)).all(axis=1))
-    speed = np.linalg.norm(episode.action[rows], axis=1)
-    if not speed.any():
-        return rows[:0]
-    if every_row:
-        return rows
-    usual = (speed**2).sum() / speed.sum()  # a mean that idle rows do not lower
-    rows = rows[speed > _IDLE_SHARE * usual]
-    return rows[np.unique(np.round(episode.time[rows] * _SAMPLE_RATE), return_index=True)[1]]
+def _taught_rows(episode: Episode) -> np.ndarray:
+    needed = [episode.q, episode.qd, episode.action, episode.gripper]
+    needed += [episode.goal[:, :3]] * episode.has_goal
+    return np.flatnonzero((episode.source != UNTAUGHT) & np.isfinite(np.hstack(needed)).all(axis=1))
 
 
-def _lesson(dataset: Dataset, episode: Episode, rows: np.ndarray) -> Lesson:
-    q, robot = episode.q[rows], dataset.robot
-    goals = errors = np.empty((len(rows), 0))
-    if robot:
-        ended = robot.tips(episode.known_q[-1:])
-        goals = episode.goal[rows] if episode.has_goal else ended.repeat(len(rows), axis=0)
-        errors = goals - robot.tips(q)
-    return Lesson(episode, np.hstack((q, episode.qd[rows], errors)), episode.action[rows], goals)
-
-
-def setting_of(dataset: Dataset, lessons: list[Lesson]) -> Setting:
-    episodes = [lesson.episode for lesson in lessons]
+def setting_of(dataset: Dataset, episodes: list[Episode]) -> Setting:
+    """The setting of a policy that heads for goals. Without goals, each episode's end serves."""
+    poses = np.vstack([episode.known_q for episode in episodes])
+    turned = any(np.isfinite(episode.goal[:, 3]).any() for episode in episodes)
     return Setting(
         joints=dataset.joints,
         urdf=dataset.urdf,
         tip_link=dataset.tip_link,
+        action_space=dataset.action_space,
+        goal_size=(6 if turned else 3) if dataset.urdf else 0,
         needs_goal=any(episode.has_goal for episode in episodes),
+        has_gripper=dataset.gripper is not None,
         end=_most_central([episode.known_q[-1] for episode in episodes]),
         home=_most_central([episode.known_q[0] for episode in episodes]),
+        visited=poses[:: max(len(poses) // _VISITED, 1)].round(4).tolist(),
         longest_s=max(episode.duration for episode in episodes),
     )
 
@@ -82,3 +67,40 @@ def setting_of(dataset: Dataset, lessons: list[Lesson]) -> Setting:
 def _most_central(poses: list[np.ndarray]) -> list[float]:
     """A pose that the arm really had. The mean of several may lie inside an obstacle."""
     return min(poses, key=lambda pose: np.linalg.norm(pose - np.median(poses, axis=0))).tolist()
+
+
+def lesson_of(
+    dataset: Dataset,
+    setting: Setting,
+    episode: Episode,
+    every_row: bool = False,
+    progress: np.ndarray | None = None,
+) -> Lesson:
+    """Unless `every_row` is set, idle rows are left out.
+
+    A policy that learned to wait where the demonstrator waited would never start.
+    """
+    rows, robot = _taught_rows(episode), dataset.robot
+    if not every_row:
+        rows = rows[np.unique(np.round(episode.time[rows] * _SAMPLE_RATE), return_index=True)[1]]
+        # The measured motion shows idleness where an action, such as a torque, does not.
+        moving = episode.action if setting.action_space == "joint_velocity" else episode.qd
+        speed = np.linalg.norm(moving[rows], axis=1)
+        usual = (speed**2).sum() / max(speed.sum(), 1e-300)  # a mean that idle rows do not lower
+        rows = rows[speed >= _IDLE_SHARE * usual]
+
+    q, goals = episode.q[rows], episode.goal[rows]
+    errors = np.empty((len(rows), setting.goal_size))
+    if robot and setting.goal_size:
+        if not episode.has_goal:
+            robot.update(episode.known_q[-1].copy())
+            goals[:] = robot.pose()
+        goals[:, setting.goal_size :] = np.nan
+        for row, (position, goal) in enumerate(zip(q, goals)):
+            robot.update(position.copy())
+            errors[row] = robot.error_to(goal, setting.goal_size)
+    states = [q, episode.qd[rows], errors, episode.gripper[rows, :1]]
+    if progress is not None:
+        states.append(progress[rows, None])
+    actions = np.hstack((episode.action[rows], episode.gripper[rows, 1:]))
+    return Lesson(episode, np.hstack(states), actions, goals)

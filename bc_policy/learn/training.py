@@ -4,15 +4,17 @@ import math
 
 import numpy as np
 
+from bc_policy.control.features import TipFeatures
 from bc_policy.control.policy import Policy
-from bc_policy.data.episode import Dataset, Matrices
+from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.data.sources import load_dataset
 from bc_policy.errors import InputError, check_choice
 from bc_policy.files import PathLike
 from bc_policy.learn import MODELS, PRESETS
-from bc_policy.learn.fit import Options, Track
+from bc_policy.learn.fit import Fit, Options, Track
+from bc_policy.learn.path import ends_vary, fit_path
 from bc_policy.learn.plain import fit_plain
-from bc_policy.learn.samples import lessons_of, setting_of
+from bc_policy.learn.samples import Lesson, lesson_of, setting_of, usable_episodes
 from bc_policy.learn.textbook import fit_textbook
 
 
@@ -40,18 +42,9 @@ def train(
         states, actions, episodes, notes = data.states, data.actions, len(data.episodes), []
         fit = fit_textbook(states, actions, options) if preset else fit_plain(data, options)
     else:
-        lessons, notes = lessons_of(data, every_row=bool(preset))
-        states = np.vstack([lesson.states for lesson in lessons])
-        actions = np.vstack([lesson.actions for lesson in lessons])
-        episodes, notes = len(lessons), data.notes + notes
-        policy.setting = setting_of(data, lessons)
-        if preset:
-            fit = fit_textbook(states, actions, options)
-        else:
-            from bc_policy.learn.guided import choose_features, fit_guided
-
-            policy.features = choose_features(policy.setting, lessons)
-            fit = fit_guided(policy, data, lessons, options)
+        usable, notes = usable_episodes(data)
+        fit, lessons = _fit_arm(policy, data, usable, bool(preset), options)
+        (states, actions), episodes = _stacked(lessons), len(lessons)
 
     policy.layers = fit.layers
     errors = np.mean((policy(states) - actions) ** 2, axis=0)
@@ -71,3 +64,24 @@ def train(
         "notes": notes + fit.notes,
     }
     return policy
+
+
+def _stacked(lessons: list[Lesson]) -> tuple[np.ndarray, np.ndarray]:
+    return np.vstack([x.states for x in lessons]), np.vstack([x.actions for x in lessons])
+
+
+def _fit_arm(
+    blank: Policy, data: Dataset, episodes: list[Episode], textbook: bool, options: Options
+) -> tuple[Fit, list[Lesson]]:
+    """Give `blank` its setting and its features, and fit its layers."""
+    blank.setting = setting = setting_of(data, episodes)
+    if not (textbook or setting.needs_goal or ends_vary(data, episodes)):
+        setting.goal_size, setting.has_progress = 0, True
+        return fit_path(blank, data, episodes, options)
+    lessons = [lesson_of(data, setting, episode, every_row=textbook) for episode in episodes]
+    if textbook:
+        return fit_textbook(*_stacked(lessons), options), lessons
+    from bc_policy.learn.reaching import fit_reaching
+
+    blank.features = TipFeatures()
+    return fit_reaching(blank, lessons, options), lessons

@@ -34,3 +34,7 @@ def sim_node() -> int:
 
 def watchdog_node() -> int:
     return _run("watchdog")
+
+
+def gamepad_node() -> int:
+    return _run("gamepad")

@@ -83,7 +83,9 @@ PARAMETERS = {
         DEFAULT_LIMITS.max_joint_acceleration, (EXECUTOR,), "In rad/s².", bounds=(0.01, 1000)
     ),
     "dataset": Parameter("demos", (RECORDER,), "The dataset folder to make or to add to."),
-    "task": Parameter("reach", (SIM,), "The simulated task.", choices=("planar", "reach")),
+    "task": Parameter(
+        "reach", (SIM,), "The simulated task.", choices=("planar", "reach", "reach_pose")
+    ),
     "state_rate": Parameter(500.0, (SIM,), "Simulated joint states a second.", bounds=(20, 5000)),
     "seed": Parameter(0, (SIM,), "Seeds the simulated starts and goals.", bounds=(0, 2**31)),
 }

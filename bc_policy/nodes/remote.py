@@ -100,9 +100,9 @@ class Remote:
         for now in ticks(_PERIOD_S):
             look(now)
             if operator:
-                self.send_twist(operator(now - began, robot.tip, inputs.goal))
+                self.send_twist(operator(now - began, robot.error_to(inputs.goal, 6)))
             rows.append((now - began, inputs.q, inputs.qd, robot.tip, inputs.qd))
-            success = judge(now, robot.tip, robot.jacobian, inputs.qd)
+            success = judge(now, robot, inputs.qd)
             if success or now - began > duration:
                 break
         elapsed, q, qd, tip, action = map(np.array, zip(*rows))

@@ -27,8 +27,8 @@ def plot_runs(robot: Robot, taught: Sequence[Rollout], runs: Sequence[Rollout], 
     for group, colour, label in groups:
         for index, run in enumerate(group):
             space.plot(*run.tip.T, color=colour)
-            space.scatter(*run.goal, color=colour, marker="*", s=70)
-            distance = 100 * np.linalg.norm(run.tip - run.goal, axis=1)
+            space.scatter(*run.goal[:3], color=colour, marker="*", s=70)
+            distance = 100 * np.linalg.norm(run.tip - run.goal[:3], axis=1)
             approach.plot(run.time, distance, color=colour, label=None if index else label)
     space.set(xlabel="x (m)", ylabel="y (m)", zlabel="z (m)", aspect="equal")
     space.set_title("Paths of the tip; stars are goals")

@@ -49,17 +49,15 @@ def describe_training(policy: Policy) -> list[str]:
         errors += f", {summary['validation_mse']:.3g} held out"
     lines.append(errors + (f"; λ = {summary['l2']:.3g}." if "l2" in summary else "."))
     if "replays" in summary:
-        which = (
-            "held-out episodes"
-            if "validation_mse" in summary
-            else "episode (its own; none to hold out)"
-        )
+        which = "held-out episodes" if "validation_mse" in summary else "episodes"
         lines.append(
-            f"In closed loop on an ideal arm, it reached the goal of "
-            f"{summary['replays_reached']} of {summary['replays']} {which}."
+            f"In closed loop on an ideal arm, it completed {summary['replays_reached']} of "
+            f"{summary['replays']} {which} from their starts."
         )
-    if policy.setting and not policy.setting.needs_goal:
-        lines.append("Taught without goals: it goes to where the demonstrations ended.")
+    if policy.setting and policy.setting.has_progress:
+        lines.append("Taught without goals: it repeats the demonstrated path, and then stops.")
+    elif policy.setting and not policy.setting.needs_goal:
+        lines.append("Taught without goals: given none, it goes to where a demonstration ended.")
     return lines + summary["notes"]
 
 

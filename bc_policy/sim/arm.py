@@ -1,23 +1,27 @@
-"""An arm in MuJoCo whose joints follow velocity commands, as an industrial arm's servos do."""
+"""An arm in MuJoCo that takes velocities, positions or torques."""
 
 import mujoco
 import numpy as np
 
+from bc_policy.control.dynamics import ROTOR_INERTIA
+from bc_policy.control.laws import EffortLaw
 from bc_policy.control.limits import Vector
 from bc_policy.control.robot import Robot
 from bc_policy.errors import InputError
 
 MAX_TIMESTEP_S = 0.002
 _SERVO_FREQUENCY = 150.0  # rad/s, critically damped
-_ROTOR_INERTIA = 0.02  # kg·m², which also gives massless links something to accelerate
 
 
 class SimulatedArm:
-    """A plant with the robot's inertias. Gravity is compensated, and nothing collides."""
+    """A plant with the robot's inertias. Nothing collides.
+
+    Its joints have position servos with gravity compensation, until it is first given a torque.
+    """
 
     def __init__(self, robot: Robot) -> None:
         try:
-            self._model = model = _compile(robot)
+            self.model = model = _compile(robot)
         except ValueError as error:
             raise InputError(f"MuJoCo cannot simulate this URDF: {error}") from error
         self._data = mujoco.MjData(model)
@@ -26,17 +30,49 @@ class SimulatedArm:
         model.actuator_biasprm[:, 2] = -2 * model.dof_M0 * _SERVO_FREQUENCY
 
     def reset(self, q: np.ndarray) -> None:
-        mujoco.mj_resetData(self._model, self._data)
+        mujoco.mj_resetData(self.model, self._data)
         self._data.qpos[:] = self._data.act[:] = q
+        self._use_servos(True)
+
+    def _use_servos(self, used: bool) -> None:
+        self.model.body_gravcomp[1:] = used
+        self.model.opt.disableactuator = int(not used)
 
     def read(self) -> tuple[Vector, Vector]:
         return self._data.qpos.tolist(), self._data.qvel.tolist()
 
     def apply(self, command: Vector, duration: float) -> None:
-        steps = max(round(duration / MAX_TIMESTEP_S), 1)
-        self._model.opt.timestep = duration / steps
+        """Move the servos' targets at these velocities."""
         self._data.ctrl[:] = command
-        mujoco.mj_step(self._model, self._data, steps)
+        self._run(duration)
+
+    def apply_position(self, targets: Vector, duration: float) -> None:
+        self.apply(((targets - self._data.act) / duration).tolist(), duration)
+
+    def apply_effort(self, torques: Vector, duration: float) -> None:
+        self._use_servos(False)
+        self._data.qfrc_applied[:] = torques
+        self._run(duration)
+
+    def _run(self, duration: float) -> None:
+        steps = max(round(duration / MAX_TIMESTEP_S), 1)
+        self.model.opt.timestep = duration / steps
+        mujoco.mj_step(self.model, self._data, steps)
+
+
+class TorqueDrivenArm(SimulatedArm):
+    """The arm as the executor drives it through an effort controller."""
+
+    def __init__(self, robot: Robot, law: EffortLaw) -> None:
+        super().__init__(robot)
+        self._law = law
+
+    def reset(self, q: np.ndarray) -> None:
+        super().reset(q)
+        self._law.begin(q.tolist())
+
+    def apply(self, command: Vector, duration: float) -> None:
+        self.apply_effort(self._law.move(*self.read(), command, duration), duration)
 
 
 def _compile(robot: Robot) -> "mujoco.MjModel":
@@ -48,7 +84,7 @@ def _compile(robot: Robot) -> "mujoco.MjModel":
     for body in spec.bodies:
         body.gravcomp = 1.0
     for joint in spec.joints:
-        joint.armature = _ROTOR_INERTIA
+        joint.armature = ROTOR_INERTIA
     for name in robot.joints:
         servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR  # a position servo, whose target moves

@@ -1,4 +1,4 @@
-"""Scripted operators. They see the tip and the goal, and steer with twists as a person would."""
+"""Scripted operators, who see the tip's error and steer with twists."""
 
 import math
 from collections import deque
@@ -10,8 +10,8 @@ from bc_policy.control.rollout import Operator
 from bc_policy.errors import check_choice
 
 
-def _twist(velocity: np.ndarray) -> np.ndarray:
-    return np.concatenate((velocity, np.zeros(3)))
+def _twist(velocity: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    return np.concatenate((velocity, _towards(turn, gain=2.5, speed=0.7)))
 
 
 def _towards(error: np.ndarray, gain: float, speed: float) -> np.ndarray:
@@ -24,8 +24,8 @@ class CleanExpert:
     def __init__(self, rng: np.random.Generator) -> None:
         """It needs no randomness."""
 
-    def __call__(self, now: float, tip: np.ndarray, goal: np.ndarray) -> np.ndarray:
-        return _twist(_towards(goal - tip, gain=4.0, speed=0.24))
+    def __call__(self, now: float, error: np.ndarray) -> np.ndarray:
+        return _twist(_towards(error[:3], gain=4.0, speed=0.24), error[3:])
 
 
 class HumanExpert:
@@ -42,14 +42,14 @@ class HumanExpert:
         self._tremor = np.zeros(3)
         self._seen: deque[tuple[float, np.ndarray]] = deque()
 
-    def __call__(self, now: float, tip: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    def __call__(self, now: float, error: np.ndarray) -> np.ndarray:
         elapsed = now - self._seen[-1][0] if self._seen else 0.0
-        self._seen.append((now, goal - tip))
+        self._seen.append((now, error))
         while self._seen[0][0] < now - self._delay:
             self._seen.popleft()
-        error = self._seen[0][1]
+        error, turn = np.split(self._seen[0][1], 2)
         distance = math.hypot(*error)
-        if now < self._start or distance < 0.006:
+        if now < self._start or (distance < 0.006 and math.hypot(*turn) < 0.03):
             return np.zeros(6)
 
         if math.hypot(*(error + self._misjudged)) < 0.03:  # near enough to see the mistake
@@ -58,7 +58,7 @@ class HumanExpert:
         velocity += np.cross(self._curl, velocity) * min(distance / 0.2, 1.0)
         kept = math.exp(-elapsed / 0.15)
         self._tremor = kept * self._tremor + math.sqrt(1 - kept**2) * self._rng.normal(size=3)
-        return _twist(velocity + self._tremor * (0.2 * math.hypot(*velocity) + 0.003))
+        return _twist(velocity + self._tremor * (0.2 * math.hypot(*velocity) + 0.003), turn)
 
 
 EXPERTS: dict[str, Callable[[np.random.Generator], Operator]] = {

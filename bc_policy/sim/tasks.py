@@ -7,10 +7,12 @@ import numpy as np
 from bc_policy.control.robot import Robot
 from bc_policy.errors import InputError, check_choice
 
-# Each task's bundled arm, and that arm's ready pose.
+_SIX_JOINTS = ("six_joint.urdf", (0.0, -1.7, 1.7, -1.57, -1.57, 0.0))
+# Each task's bundled arm, that arm's ready pose, and how many numbers a goal has.
 TASKS = {
-    "planar": ("planar.urdf", (-0.6, 1.6)),
-    "reach": ("six_joint.urdf", (0.0, -1.7, 1.7, -1.57, -1.57, 0.0)),
+    "planar": ("planar.urdf", (-0.6, 1.6), 3),
+    "reach": (*_SIX_JOINTS, 3),
+    "reach_pose": (*_SIX_JOINTS, 6),
 }
 TIME_LIMIT_S = 10.0
 MIN_DISTANCE_M = 0.1
@@ -31,7 +33,7 @@ class Task:
     def __init__(self, name: str, urdf: str = "", tip_link: str = "") -> None:
         bundled = bundled_urdf(name)
         self.robot = robot = Robot(urdf or bundled, tip_link)
-        self.ready = np.array(TASKS[name][1])
+        self.ready, self._goal_size = np.array(TASKS[name][1]), TASKS[name][2]
         if robot.urdf != bundled or len(robot.joints) != len(self.ready):
             self.ready = _ready_pose(robot)
         margin = 0.05 * np.minimum(robot.upper - robot.lower, 2 * np.pi)
@@ -44,7 +46,7 @@ class Task:
             poses = rng.uniform(self._low, self._high, (2, len(self.ready)))
             tip, goal = self.robot.tips(poses)
             if np.linalg.norm(goal - tip) >= MIN_DISTANCE_M:
-                return poses[0], goal
+                return poses[0], self.robot.pose()[: self._goal_size]
         raise InputError(
             f"Link {self.robot.tip_link!r} cannot move {MIN_DISTANCE_M} m, as the task needs. "
             "Choose a tip link further along the arm."

@@ -129,8 +129,8 @@ def test_a_twist_takes_over_and_the_policy_waits_for_start(task, policy):
     loop = Loop(task, policy, GOAL).start()
     loop.run(0.3)
     loop.run(PERIOD, UP)
-    assert loop.controller.source == "teleop"
-    assert not any(loop.run(1.0)[-1]) and loop.controller.source == "hold"
+    assert loop.controller.source == "correction"
+    assert not any(loop.run(1.0)[-1]) and loop.controller.running
     assert any(loop.start().run(0.1)[-1]) and loop.controller.source == "policy"
 
 

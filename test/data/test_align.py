@@ -19,7 +19,7 @@ def episode_of(tmp_path):
         path = bags.write_bag(
             tmp_path / f"{len(list(tmp_path.iterdir()))}.mcap", entries, **metadata
         )
-        return align(read_bag(path), list(joints), robot).episode
+        return align(read_bag(path), Dataset(list(joints), [], robot.urdf if robot else "")).episode
 
     return make
 
@@ -74,9 +74,12 @@ def test_a_clean_recording_has_no_findings(episode_of):
 def test_only_the_operators_actions_are_taught(episode_of):
     sent = TIMES + 0.001
     episode = episode_of(
-        bags.swing_states(TIMES) + actions(sent[:50], "policy") + actions(sent[50:])
+        bags.swing_states(TIMES)
+        + actions(sent[:50], "policy")
+        + actions(sent[50:100], "correction")
+        + actions(sent[100:])
     )
-    assert episode.taught.tolist() == [False] * 50 + [True] * 150
+    assert episode.source.tolist() == [0] * 50 + [2] * 50 + [1] * 100
 
 
 def test_missing_velocities_come_from_positions_even_across_a_wrap(episode_of):
@@ -109,7 +112,7 @@ def test_a_goal_counts_from_its_arrival_and_in_its_own_frame(episode_of):
         (0.495, "/goal", bags.goal((0.1, 0.2, 0.0))),
         (0.995, "/goal", bags.goal((0.0, 0.0, 0.1), "tool0")),
     ]
-    goal = episode_of(states + goals, robot.joints, robot).goal
+    goal = episode_of(states + goals, robot.joints, robot).goal[:, :3]
     assert np.isnan(goal[:50]).all() and (goal[50:100] == (0.1, 0.2, 0.0)).all()
     assert goal[-1] == pytest.approx(robot.tips(TRUE_Q[100:101])[0] + (0, 0, 0.1))
     with pytest.raises(InputError, match="camera"):

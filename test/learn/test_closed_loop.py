@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import bc_policy
-from bc_policy.control.rollout import IdealPlant, roll_out
-from bc_policy.control.step import Controller
-from bc_policy.sim.runs import evaluate
+from bc_policy.sim.runs import as_dataset, demonstrate, evaluate
 
 
 def success(task, policy, episodes=20):
@@ -59,16 +57,28 @@ def test_without_goals_the_end_of_each_episode_serves(task, demos):
     assert not policy.setting.needs_goal and success(task, policy) >= 0.9
 
 
-def test_without_a_urdf_the_policy_goes_to_a_demonstrated_pose_in_any_joint_order(task, demos):
-    flip = {"q": None, "qd": None, "action": None}
-    episodes = [
-        replace(e, goal=e.goal * np.nan, **{k: getattr(e, k)[:, ::-1] for k in flip})
-        for e in demos.episodes
-    ]
-    policy = bc_policy.train(
-        replace(demos, joints=demos.joints[::-1], episodes=episodes, urdf="", tip_link="")
+@pytest.mark.parametrize(
+    ("task_name", "space"),
+    [
+        ("reach", "joint_torque"),
+        ("reach", "twist"),
+        ("reach", "joint_position"),
+        ("reach_pose", "joint_velocity"),
+        ("reach_pose", "twist"),
+    ],
+)
+def test_every_action_space_and_pose_goals(cli, task_name, space):
+    cli.ok(
+        "collect", "--task", task_name, "--expert", "human", "--action-space", space, "-o", "demos"
     )
-    end = np.array(policy.setting.end[::-1])
-    controller = Controller(task.robot, 0.01, policy)
-    run = roll_out(controller, IdealPlant(), task.ready, task.robot.tips(end[None])[0], 10, 0.01)
-    assert run.success and run.q[-1] == pytest.approx(end, abs=0.02)
+    cli.ok("train", "demos", "-o", "policy")
+    assert (
+        cli.ok("evaluate", "policy", "--task", task_name, "--episodes", 30)["success_rate"] >= 0.9
+    )
+
+
+def test_a_torque_policy_at_its_goal_holds_against_gravity(task):
+    runs = demonstrate(task, "clean", 3, 0, "joint_torque")
+    policy = bc_policy.train(as_dataset(task, runs, "joint_torque"))
+    torque = policy(np.r_[task.ready, np.zeros(9)])
+    assert torque == pytest.approx(task.robot.dynamics.gravity(task.ready)) and abs(torque[2]) > 10

@@ -6,7 +6,7 @@ from scipy.io import loadmat
 
 import bc_policy
 from bc_policy.data.episode import Matrices
-from bc_policy.learn.samples import lessons_of
+from bc_policy.learn.samples import lesson_of, setting_of
 
 
 def matrices(states, actions, episodes=1):
@@ -59,7 +59,8 @@ def test_validation_holds_out_whole_episodes():
 
 
 def test_velocities_that_repeat_the_action_are_ignored(demos):
-    lessons, _ = lessons_of(demos, every_row=True)
+    setting = setting_of(demos, demos.episodes)
+    lessons = [lesson_of(demos, setting, episode, every_row=True) for episode in demos.episodes]
     states, actions = (
         np.vstack([getattr(x, part) for x in lessons]) for part in ("states", "actions")
     )

@@ -58,7 +58,7 @@ def test_an_episode_holds_every_topic_and_opens_in_other_tools(graph, dataset):
     row = len(episode.time) - 50
     loaded.robot.update(episode.q[row].copy())
     assert loaded.robot.jacobian[:3] @ episode.action[row] == pytest.approx([0, 0, 0.05], abs=0.005)
-    assert np.isfinite(episode.goal[row]).all() and episode.taught[row]
+    assert np.isfinite(episode.goal[row, :3]).all() and episode.source[row]
 
 
 def test_recording_appends_and_discarding_destroys_nothing(graph, dataset):

@@ -41,8 +41,16 @@ def test_the_arm_holds_against_gravity_and_follows_velocities(task):
     assert arm.read()[0] == pytest.approx(task.ready + 0.2, abs=0.01)
 
 
-def test_passing_through_the_goal_is_no_success():
-    judge, goal, jacobian = Judge(np.zeros(3)), np.zeros(3), np.eye(6)
-    assert not any(judge(t, goal, jacobian, [0.03, 0, 0, 0, 0, 0]) for t in np.arange(0, 1, 0.01))
-    assert not any(judge(t, goal + 0.007, jacobian, [0.0] * 6) for t in np.arange(1, 2, 0.01))
-    assert [judge(t, goal, jacobian, [0.0] * 6) for t in (2.0, 2.1, 2.21)] == [False, False, True]
+def test_passing_through_the_goal_is_no_success(task):
+    robot, rest = task.robot, [0.0] * 6
+    robot.update(task.ready)
+    goal, times = robot.pose(), np.arange(0, 1, 0.01)
+    for wrong, qd in (
+        (0, [0.04, 0, 0, 0, 0, 0]),
+        ([0, 0, 0.011, 0, 0, 0], rest),
+        ([0, 0, 0, 0.1, 0, 0], rest),
+    ):
+        judge = Judge(goal + wrong)
+        assert not any(judge(t, robot, qd) for t in times)
+    judge = Judge(goal)
+    assert [judge(t, robot, rest) for t in (2.0, 2.1, 2.21)] == [False, False, True]

@@ -1,0 +1,87 @@
+"""The default recipe for an arm with goals: a policy sure to approach them, plus a correction.
+
+The base policy gives each block of features one gain, shared by all joints and never negative.
+How much correction is added to it is decided in closed loop, on held-out episodes.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from scipy.optimize import nnls
+
+from bc_policy.control.features import TipFeatures
+from bc_policy.control.policy import Policy
+from bc_policy.learn.corrections import Candidate, base_weights, corrected
+from bc_policy.learn.fit import Fit, Options
+from bc_policy.learn.replay import Replay, replay_to_goal
+from bc_policy.learn.ridge import FOLDS, strongest_adequate
+from bc_policy.learn.samples import Lesson
+
+_MAX_REPLAYS = 20
+_DETOUR_M = 0.15
+
+_Rows = tuple[Lesson, np.ndarray]  # a lesson, and its features
+
+
+def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
+    """Fit the layers of `blank`, which has its features and its setting."""
+    rows = [(lesson, blank.features_of(lesson.states)) for lesson in lessons]
+    folds = min(FOLDS if options.model == "ridge" else 2, len(rows))
+    final = _candidates(blank, rows, options)
+
+    # With one episode nothing can be held out, so the simplest candidate is tried on that episode.
+    errors, trials = [], []
+    for fold in range(folds):
+        others = [row for index, row in enumerate(rows) if index % folds != fold]
+        candidates = _candidates(blank, others, options) if others else final[:1]
+        policies = [replace(blank, layers=candidate.layers) for candidate in candidates]
+        for index, (lesson, features) in enumerate(rows[fold::folds]):
+            errors.append([np.mean((p.forward(features) - lesson.actions) ** 2) for p in policies])
+            if index < _MAX_REPLAYS / folds:
+                trials.append((policies, lesson))
+
+    @cache
+    def replays(candidate: int) -> list[Replay]:
+        steps = options.track(range(len(trials)), "Replaying held-out episodes")
+        return [replay_to_goal(trials[i][0][candidate], trials[i][1]) for i in steps]
+
+    def reached(candidate: int) -> int:
+        return sum(run.success for run in replays(candidate))
+
+    # The error only proposes a candidate. It gives way to any that reaches more goals.
+    best = strongest_adequate(np.array(errors))
+    if reached(best) < len(trials):
+        best = max([best, *range(len(errors[0]))], key=reached)
+
+    summary = final[best].summary | {"replays": len(trials), "replays_reached": reached(best)}
+    result = Fit(final[best].layers, summary)
+    if len(rows) > 1:
+        result.summary["validation_mse"] = float(np.mean(errors, axis=0)[best])
+    if (detour := float(np.median([run.detour for run in replays(best)]))) > _DETOUR_M:
+        result.notes.append(
+            f"The policy heads for its goal, and passes up to {detour:.2f} m from the "
+            "demonstrated paths. It does not repeat detours."
+        )
+    return result
+
+
+def _candidates(blank: Policy, rows: list[_Rows], options: Options) -> list[Candidate]:
+    setting, kind = blank.require_setting(), blank.features
+    assert isinstance(kind, TipFeatures)
+    features = np.vstack([features for _, features in rows])
+    actions = np.vstack([lesson.actions for lesson, _ in rows])
+    size, count = len(setting.outputs) - setting.has_gripper, 2 * len(kind.radii)
+    blocks = features[:, : count * size].reshape(len(features), count, size)
+    grip = []
+    if setting.has_gripper:  # what it did on the way, and what it did last
+        last = [lesson.episode.gripper[-1, 1] for lesson, _ in rows]
+        grip = [float(np.median(actions[:, -1])), float(np.nan_to_num(np.median(last)))]
+
+    def left_over(weights: np.ndarray) -> np.ndarray:
+        return (actions - features @ weights.T)[:, :size]
+
+    wanted = left_over(base_weights(np.zeros(count), size, features.shape[1], grip))
+    gains, _ = nnls(blocks.transpose(0, 2, 1).reshape(wanted.size, count), wanted.ravel())
+    base = base_weights(gains, size, features.shape[1], grip)
+    return corrected(base, blocks, left_over(base), options)

@@ -38,6 +38,7 @@ EXTRAS["dev"] = [
     "import-linter",
     "mypy",
     "onnxruntime",
+    "pyte",
     "pytest",
     "ruff",
 ]
@@ -72,6 +73,7 @@ setup(
             "gamepad_node = bc_policy.nodes:gamepad_node",
             "recorder_node = bc_policy.nodes:recorder_node",
             "sim_node = bc_policy.nodes:sim_node",
+            "viewer_node = bc_policy.nodes:viewer_node",
             "watchdog_node = bc_policy.nodes:watchdog_node",
         ]
     },

@@ -15,10 +15,10 @@ import numpy as np
 
 from bc_policy.nodes import executor_node
 from bc_policy.nodes.joint_states import JointTracker
-from bc_policy.nodes.outputs import VelocityOutput
+from bc_policy.nodes.outputs import Output
 
 trace, newest = array("q"), [b""]
-add, move = JointTracker.add, VelocityOutput.move
+add, move = JointTracker.add, Output.move
 
 
 def traced_add(self: JointTracker, now: float, data: bytes) -> None:
@@ -33,7 +33,7 @@ def traced_move(*arguments: object) -> None:
 
 
 if __name__ == "__main__":
-    JointTracker.add, VelocityOutput.move = traced_add, traced_move
+    JointTracker.add, Output.move = traced_add, traced_move
     status = executor_node()
     np.save(sys.argv[1], np.reshape(trace, (-1, 2)))
     sys.exit(status)

@@ -18,6 +18,7 @@ from launch import Action, LaunchContext, LaunchDescription
 
 CONFIG = Path(__file__).parent.parent / "config"
 PARAMETERS = yaml.safe_load((CONFIG / "arguments.yaml").read_text(encoding="utf-8"))
+ROBOTS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
 BOOLEANS = ["true", "false", "True", "False"]
 ARGUMENTS = [
     DeclareLaunchArgument(
@@ -28,6 +29,21 @@ ARGUMENTS = [
     ),
     DeclareLaunchArgument(
         "config", default_value="", description="A parameter file like config/example.yaml."
+    ),
+    DeclareLaunchArgument(
+        "robot", default_value="", description=f"A ready config: {', '.join(ROBOTS)}."
+    ),
+    DeclareLaunchArgument(
+        "viewer",
+        default_value="false",
+        choices=BOOLEANS,
+        description="Show the arm and its goal in a window.",
+    ),
+    DeclareLaunchArgument(
+        "use_sim_time",
+        default_value="",
+        choices=["", *BOOLEANS],
+        description="Follow a simulator's /clock.",
     ),
     *(
         DeclareLaunchArgument(name, default_value="", description=description)
@@ -46,15 +62,32 @@ def refuse_unknown_arguments(context: LaunchContext) -> None:
                 raise ValueError(f"Unknown argument {name!r}. Choose from: {', '.join(known)}.")
 
 
-def checked_config(name: str) -> str:
+def read_config(name: str | Path) -> dict:
     """launch only warns of a missing file, and ignores a section with the wrong name."""
     path = Path(name).expanduser().absolute()
     if not path.is_file():
         raise ValueError(f"The config file {path} does not exist.")
-    content = yaml.safe_load(path.read_bytes())
-    if not isinstance(content, dict) or list(content) != ["/**"]:
-        raise ValueError(f"{path} must have the one section /**, as {CONFIG / 'example.yaml'} has.")
-    return str(path)
+    try:
+        content = yaml.safe_load(path.read_bytes())
+        if list(content) == ["/**"]:
+            return dict(content["/**"]["ros__parameters"] or {})
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not YAML: {error}") from error
+    except (TypeError, KeyError, ValueError):
+        pass
+    raise ValueError(f"{path} must have the one section /**, as {CONFIG / 'example.yaml'} has.")
+
+
+def chosen_parameters(given: dict[str, str]) -> dict[str, str]:
+    """The robot's config, then the user's, then the arguments. Later ones win."""
+    if given["robot"] and given["robot"] not in ROBOTS:
+        raise ValueError(f"Unknown robot {given['robot']!r}. Choose from: {', '.join(ROBOTS)}.")
+    values = {}
+    for file in filter(None, (ROBOTS.get(given["robot"]), given["config"])):
+        values |= {
+            name: "" if value is None else str(value) for name, value in read_config(file).items()
+        }
+    return values | {name: given[name] for name in (*PARAMETERS, "use_sim_time") if given[name]}
 
 
 def end_on_bad_input(event: ProcessExited, context: LaunchContext) -> list[Action]:
@@ -65,21 +98,28 @@ def nodes(context: LaunchContext) -> list[Action]:
     refuse_unknown_arguments(context)
     given = context.launch_configurations
     simulated = given["sim"].lower() == "true"
-    # As text, or YAML would make a number of a folder named 007.
-    values = {k: ParameterValue(given[k], value_type=str) for k in PARAMETERS if given[k]}
-    parameters = [*([checked_config(given["config"])] if given["config"] else []), values]
+    values = chosen_parameters(given)
+    teleop, recording = values.get("teleop"), given.get("bc_policy_record") == "true"
+    commanding = not recording or teleop not in ("hand", "passive")
+    # As text, or YAML would make a number of a folder named 007. The nodes read it.
+    parameters = {name: ParameterValue(value, value_type=str) for name, value in values.items()}
+    if "use_sim_time" in values:
+        parameters["use_sim_time"] = values["use_sim_time"].lower() == "true"
     wanted = {
         "sim_node": simulated,
-        "watchdog_node": True,
-        "executor_node": True,
-        "recorder_node": given.get("bc_policy_record") == "true",
+        "watchdog_node": commanding,
+        "executor_node": commanding,
+        "recorder_node": recording,
+        "gamepad_node": teleop == "gamepad",
+        "viewer_node": given["viewer"].lower() == "true",
     }
-    return [
+    namespace = given["namespace"] or ("sim" if simulated else None)
+    actions = [
         Node(
             package="bc_policy",
             executable=name,
-            namespace=given["namespace"] or ("sim" if simulated else None),
-            parameters=parameters,
+            namespace=namespace,
+            parameters=[parameters],
             output="screen",
             additional_env={"BC_POLICY_LAUNCHER": str(os.getpid())},
             on_exit=end_on_bad_input,
@@ -87,6 +127,11 @@ def nodes(context: LaunchContext) -> list[Action]:
         for name in wanted
         if wanted[name]
     ]
+    if teleop == "gamepad":  # first, so that nothing else starts if the package is missing
+        actions.insert(
+            0, Node(package="joy", executable="game_controller_node", namespace=namespace)
+        )
+    return actions
 
 
 def generate_launch_description() -> LaunchDescription:

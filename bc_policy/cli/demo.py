@@ -70,12 +70,13 @@ def run(arguments: Namespace) -> Result:
     with ExitStack() as stack:
         _say(f"1/3 Recording {arguments.demonstrations} demonstrations by a scripted operator.")
         if with_ros:
-            from bc_policy.nodes.demo import execute_on_nodes, record_on_nodes
+            from bc_policy.nodes.demo import Demo
             from bc_policy.nodes.private_graph import PrivateGraph
 
             _say("    Simulator, executor, watchdog and recorder talk over DDS, on this host only.")
             graph = stack.enter_context(PrivateGraph(folder / "logs"))
-            shown = record_on_nodes(graph, task.robot, dataset, arguments.demonstrations, seed)
+            nodes = Demo(graph, task.robot, seed)
+            shown = nodes.record(dataset, arguments.demonstrations)
             taught = _watch(shown, "demonstration")
         else:
             _say("    rclpy is not installed, so the same steps run in this process, without ROS.")
@@ -90,7 +91,7 @@ def run(arguments: Namespace) -> Result:
 
         _say(f"3/3 Executing the policy towards {arguments.episodes} goals that it has not seen.")
         if with_ros:
-            tried = execute_on_nodes(graph, task.robot, policy_file, arguments.episodes)
+            tried = nodes.execute(policy_file, arguments.episodes)
         else:
             tried = in_process.evaluate(task, policy, arguments.episodes, seed)
         runs = _watch(tried, "goal")

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from bc_policy.cli.common import Result, add_task, progress, task_of, user_path
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("policy", type=user_path, metavar="POLICY")
     add_task(parser, episodes=100, default_robot="the one that the policy was taught on")
+    parser.add_argument(
+        "--view", action="store_true", help="show each run in a window, at its own pace"
+    )
 
 
 def run(arguments: Namespace) -> Result:
@@ -23,7 +27,13 @@ def run(arguments: Namespace) -> Result:
     setting = policy.require_setting()
     task = task_of(arguments, setting.urdf, setting.tip_link)
     runs = evaluate(task, policy, arguments.episodes, arguments.seed)
-    return score(list(progress(runs, "Evaluating", arguments.episodes)))
+    with ExitStack() as stack:
+        if arguments.view:
+            from bc_policy.sim.viewer import Viewer
+
+            viewer = stack.enter_context(closing(Viewer(task.robot)))
+            runs = map(viewer.play, runs)
+        return score(list(progress(runs, "Evaluating", arguments.episodes)))
 
 
 def score(runs: "Sequence[Rollout]") -> Result:

@@ -20,10 +20,14 @@ class VelocityLaw:
     """Each run is `begin`, any number of `move`s, and then `stop`s."""
 
     slack = 0.0  # how far the arm may still travel after it is asked to rest
+    stop_s = 0.1  # how long a stop is repeated, as a best-effort subscriber can miss one
     must_hold = False  # whether the arm needs commands even to stay still
 
     def begin(self, q: Vector) -> None:
         """Take up the arm where it is."""
+
+    def forget(self) -> None:
+        """Drop a target that others may since have moved the arm away from."""
 
     def move(self, q: Vector, qd: Vector, velocity: Vector, elapsed: float) -> Vector:
         return velocity
@@ -39,13 +43,14 @@ class VelocityLaw:
 class PositionLaw(VelocityLaw):
     """A target that moves at the commanded velocity, and waits for an arm that falls behind.
 
-    `lead_s` is how long the controller takes to get to a target.
+    `lead_s` is how long the controller takes to get to a target. With no robot, it can only stop.
     """
 
     slack = MAX_LEAD
 
-    def __init__(self, lead_s: float = 0.0) -> None:
+    def __init__(self, robot: "Robot | None", lead_s: float = 0.0) -> None:
         self._lead_s = lead_s
+        self._ranges = list(zip(robot.lower.tolist(), robot.upper.tolist())) if robot else []
         self._target: Vector | None = None
         self._held = False
 
@@ -63,8 +68,13 @@ class PositionLaw(VelocityLaw):
 
         def ahead(seconds: float) -> Vector:
             return [
-                now + min(max(lead + v * seconds, -MAX_LEAD), MAX_LEAD)
-                for now, lead, v in zip(q, leads, velocity)
+                now
+                + min(
+                    max(lead + v * seconds, -MAX_LEAD, min(lower - now, 0.0)),
+                    MAX_LEAD,
+                    max(upper - now, 0.0),
+                )
+                for now, lead, v, (lower, upper) in zip(q, leads, velocity, self._ranges)
             ]
 
         self._target = ahead(max(time - self._lead_s, 0.0))
@@ -77,18 +87,18 @@ class PositionLaw(VelocityLaw):
         return self._target
 
     def forget(self) -> None:
-        """Drop a target that others may since have moved the arm away from."""
         self._target, self._held = None, False
 
 
 class EffortLaw(PositionLaw):
     """Computed torque towards the moving target. Zero torque would drop the arm."""
 
+    stop_s = 0.5  # torques take time to bring the arm to rest
     must_hold = True
 
     def __init__(self, robot: "Robot", add_gravity: bool, spring: bool = True) -> None:
         """With no `spring`, a torque policy's own torque goes out while it is within the limits."""
-        super().__init__()
+        super().__init__(robot)
         self._dynamics, self._limit = robot.dynamics, robot.max_effort
         self._add_gravity, self._spring = add_gravity, spring
 
@@ -98,7 +108,9 @@ class EffortLaw(PositionLaw):
 
     def stop(self, q: Vector, qd: Vector, age: float | None) -> Vector | None:
         if not math.isfinite(sum(q)):
-            return None
+            if self._target is None:
+                return None
+            q = self._target
         rest = [0.0] * len(q)
         if age is not None:  # blind: brake away the last known speed, and leave gravity's share
             return self._torque(q, np.array(qd) * math.exp(-SERVO_GAIN * age), q, rest)

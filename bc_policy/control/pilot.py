@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bc_policy.control.features import PathFeatures
+from bc_policy.control.features import BlockFeatures, PathFeatures
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import State
 
@@ -39,6 +39,7 @@ class Pilot:
             self._end_pose = robot.pose()
         self.time_limit = 3 * setting.longest_s
         self.gripper: float | None = None
+        self.reads_gripper = setting.has_gripper and not isinstance(policy.features, BlockFeatures)
         self.reset()
 
     def reset(self) -> None:

@@ -111,6 +111,6 @@ def roll_out(
         if success := judge(now, robot, inputs.qd):
             break
         plant.apply(command or [0.0] * len(start), period)
-    controller.stop(now, "the rollout ended")
+    controller.stop("the rollout ended")
     time, q, qd, tip, action = map(np.array, zip(*rows))
     return Rollout(goal, time, q, qd, tip, action, success, judge.error)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 STATE_TIMEOUT_S = 0.1
 GRIPPER_TIMEOUT_S = 0.5  # grippers report slowly
 LATE_S = 0.1  # a step that comes this long after the last one is a fault
-STOP_REPEAT_S = 0.1  # a best-effort subscriber can miss a single stop
 TWIST_TIMEOUT_S = 0.2
 
 # The Jacobian's inverse is the dearest part of a step, and changes by about 1% in this time.
@@ -44,7 +43,7 @@ class Inputs:
     gripper_time: float = -math.inf
     force: Vector | None = None  # on the tool; None if there is no sensor
     force_time: float = -math.inf
-    enabled: bool = True  # false while an enable button is not held
+    enabled: bool = True  # false while an enable button is up, or a goal is still being placed
 
 
 class Controller:
@@ -71,10 +70,11 @@ class Controller:
         self.limits = limits
         self._limiter = Limiter(robot, limits, period)
         self._home = self._pilot.home if self._pilot else None
+        self._needs_goal = bool(self._pilot and self._pilot.setting.needs_goal)
         self._operator = CORRECTION if policy else TELEOP
         self._monitor: FollowingMonitor | None = None
         self._rest = [0.0] * len(robot.joints)
-        self._stop_until = self._last_step = self._next_jacobian = -math.inf
+        self._last_step = self._next_jacobian = -math.inf
         self._time_left = 0.0
         self.running = self.faulted = self.ever_started = False
         self.reason, self.source = "", HOLD
@@ -89,7 +89,7 @@ class Controller:
         missing = []
         if problem := self._input_problem(now, inputs):
             missing.append(f"usable input ({problem})")
-        if self._pilot and self._pilot.setting.needs_goal and inputs.goal is None:
+        if self._needs_goal and inputs.goal is None:
             missing.append("a goal")
         return missing
 
@@ -126,28 +126,27 @@ class Controller:
         if self.running and math.isfinite(closure):
             self.gripper, self.source = min(max(closure, 0.0), 1.0), self._operator
 
-    def stop(self, now: float, reason: str, fault: bool = False) -> None:
+    def stop(self, reason: str, fault: bool = False) -> None:
         """End the run at once. Nothing moves until the next `start`; the gripper keeps its hold."""
         if self.running:
             self.running, self.faulted, self.reason, self.source = False, fault, reason, HOLD
-            self._stop_until = now + STOP_REPEAT_S
             self._limiter.reset()
 
     def step(self, now: float, inputs: Inputs) -> Vector | None:
-        """The joint velocities to command, or None when nothing is to be sent."""
+        """The joint velocities to command, or None if the arm is to be, or to stay, stopped."""
         if self.running:
             elapsed, self._last_step = now - self._last_step, now
             if not 0 <= elapsed <= LATE_S:
-                self.stop(now, f"the control loop stalled for {elapsed:.2f} s", fault=True)
+                self.stop(f"the control loop stalled for {elapsed:.2f} s", fault=True)
             elif problem := self._input_problem(now, inputs) or self._look(now, inputs):
-                self.stop(now, problem, fault=True)
+                self.stop(problem, fault=True)
             else:
                 request = self._choose(now, elapsed, inputs)
                 if not math.isfinite(sum(request)):
-                    self.stop(now, f"the {self.source} action is not finite", fault=True)
+                    self.stop(f"the {self.source} action is not finite", fault=True)
                 if self.running:
                     return self._limiter(inputs.q, request, inputs.force)
-        return self._rest if 0 <= self._stop_until - now <= 2 * STOP_REPEAT_S else None
+        return None
 
     def _input_problem(self, now: float, inputs: Inputs) -> str:
         if now - inputs.state_time > STATE_TIMEOUT_S:
@@ -160,7 +159,7 @@ class Controller:
                 return _stale("wrench", now - inputs.force_time)
             if not math.isfinite(sum(inputs.force)):
                 return "the wrench is not finite"
-        if self._pilot and self._pilot.setting.has_gripper:
+        if self._pilot and self._pilot.reads_gripper:
             if now - inputs.gripper_time > GRIPPER_TIMEOUT_S:
                 return _stale("gripper state", now - inputs.gripper_time)
             if not math.isfinite(inputs.gripper):
@@ -185,7 +184,7 @@ class Controller:
         if not inputs.enabled or self.source not in (POLICY, HOME):
             return self._rest
         if self.source == POLICY:
-            return self._ask_policy(now, elapsed, inputs)
+            return self._ask_policy(elapsed, inputs)
         offset = self._home - self.robot.q
         farthest = np.abs(offset).max()
         if farthest < _HOME_REACHED:
@@ -194,7 +193,7 @@ class Controller:
         speed = _HOME_SPEED * self.limits.max_joint_velocity
         return (offset * min(_HOME_GAIN, speed / farthest)).tolist()
 
-    def _ask_policy(self, now: float, elapsed: float, inputs: Inputs) -> Vector:
+    def _ask_policy(self, elapsed: float, inputs: Inputs) -> Vector:
         pilot = self._pilot
         assert pilot is not None
         request = pilot(self.robot.q, np.array(inputs.qd), inputs.goal, inputs.gripper, elapsed)
@@ -205,9 +204,9 @@ class Controller:
         if not pilot.follows(inputs.goal):
             self._time_left -= elapsed
             if pilot.arrived:
-                self.stop(now, "the policy finished")
+                self.stop("the policy finished")
             elif self._time_left < 0:
-                self.stop(now, "the policy took three times its longest demonstration")
+                self.stop("the policy took three times its longest demonstration")
         return request
 
 

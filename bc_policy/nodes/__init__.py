@@ -38,3 +38,7 @@ def watchdog_node() -> int:
 
 def gamepad_node() -> int:
     return _run("gamepad")
+
+
+def viewer_node() -> int:
+    return _run("viewer")

@@ -59,13 +59,17 @@ class Guard:
 
     def __init__(self, runtime: Runtime, target: Target) -> None:
         self._channel = Channel(runtime, HEARTBEAT_TOPIC, STATUS_TOPIC)
-        self._identity = {"executor": uuid.uuid4().hex, "target": asdict(target)}
+        self._name, self._target = uuid.uuid4().hex, asdict(target)
+        self._dry = runtime.settings.dry_run
         self._run = ""
         self._heard = self._confirmed = self._sent = -math.inf
         self._status: dict[str, Any] = {}
 
-    def beat(self, now: float) -> None:
-        self._channel.send({**self._identity, "run": self._run})
+    def beat(self, now: float, held: dict[str, float]) -> None:
+        content: dict[str, Any] = {"executor": self._name, "run": self._run, "held": dict(held)}
+        if self._status.get("executor") != self._name:
+            content["target"] = self._target
+        self._channel.send(content)
         self._sent = now
 
     def listen(self, now: float) -> None:
@@ -82,16 +86,24 @@ class Guard:
 
     def missing(self, now: float) -> list[str]:
         """What keeps a run from being guarded."""
+        status = self._status
         if now - self._heard > TIMEOUT_S:
             return ["watchdog_node"]
-        if self._status.get("executor") != self._identity["executor"]:
-            return ["watchdog_node, which is busy with another executor"]
-        return [] if self._status.get("ready") else ["watchdog_node to reach the controller"]
+        if status.get("executor") != self._name and status.get("guarding"):
+            return ["watchdog_node, which guards another executor (give each arm a namespace)"]
+        able = status.get("ready") and (status.get("connected") or self._dry)
+        return (
+            [] if able and status["executor"] == self._name else ["watchdog_node to reach the arm"]
+        )
+
+    def took_over(self, now: float) -> bool:
+        """Whether a live watchdog has stopped the current run."""
+        return self._status.get("stopped") == self._run and now - self._heard <= TIMEOUT_S
 
     def problem(self, now: float) -> str:
         """Why the current run is not guarded."""
         if now - self._sent > TIMEOUT_S:
             return f"the control loop stalled for {now - self._sent:.2f} s"
-        if self._status.get("stopped") == self._run:
+        if self.took_over(now):
             return "the watchdog stopped the arm"
         return "the watchdog went silent" if now - self._confirmed > TIMEOUT_S else ""

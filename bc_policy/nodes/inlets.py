@@ -17,8 +17,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 Taken = tuple[bytes, dict[str, Any]]  # a message, and the middleware's record of it
 
 
-class _Polled(ReentrantCallbackGroup):
-    """Keeps rclpy's executor from taking a subscription's messages."""
+class Polled(ReentrantCallbackGroup):
+    """Keeps rclpy's executor from taking an entity's messages."""
 
     def can_execute(self, entity: object) -> bool:
         return False
@@ -29,7 +29,7 @@ def type_name(message_type: type) -> str:
 
 
 class Inlet:
-    """One topic, of one type. Unless it is `reliable`, it matches every publisher."""
+    """One topic, of one type. Given only a depth, it is best-effort and matches every publisher."""
 
     def __init__(
         self, runtime: Runtime, topic: str, message_type: type, qos: QoSProfile | int = 16
@@ -38,7 +38,7 @@ class Inlet:
             qos = QoSProfile(depth=qos, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._node, self.type = runtime.node, message_type
         self._subscription = runtime.node.create_subscription(
-            message_type, topic, lambda message: None, qos, callback_group=_Polled(), raw=True
+            message_type, topic, lambda message: None, qos, callback_group=Polled(), raw=True
         )
         self.topic: str = self._subscription.topic_name
         self._take = self._subscription.handle.take_message

@@ -30,6 +30,7 @@ class JointTracker:
         self._times = [-math.inf] * len(joints)
         self._earlier = self.inputs.q, -math.inf
         self.names_seen: dict[str, None] = {}
+        self.count = 0  # of messages that carried the first joint
 
     def _make_plan(self, layout: JointLayout) -> tuple[tuple[int, ...], Picker, Picker | None]:
         """Which of the arm's joints a layout carries, and how to pick out their numbers."""
@@ -54,6 +55,7 @@ class JointTracker:
         if not indices or (stamp == self._stamps.get(indices) and stamp != (0, 0)):
             return  # someone else's joints, or a frozen driver that repeats itself
         self._stamps[indices] = stamp
+        self.count += indices[0] == 0
 
         inputs, count = self.inputs, len(self._joints)
         q = list(positions(values))
@@ -66,6 +68,14 @@ class JointTracker:
                 inputs.q[index], qd[index], self._times[index] = position, velocity, now
             inputs.state_time = min(self._times)
         inputs.qd = qd if math.isfinite(sum(qd)) else self._differences(now)
+
+    @property
+    def stamp(self) -> float:
+        """The newest header stamp, in seconds."""
+        return max(
+            (seconds + nanoseconds * 1e-9 for seconds, nanoseconds in self._stamps.values()),
+            default=0.0,
+        )
 
     def _differences(self, now: float) -> list[float]:
         q, (earlier, then) = self.inputs.q, self._earlier

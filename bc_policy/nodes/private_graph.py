@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bc_policy.nodes.remote import Remote
-from bc_policy.nodes.runtime import LAUNCHER_VARIABLE
+from bc_policy.nodes.runtime import LAUNCHER_VARIABLE, Runtime, ros_arguments
 
 _DOMAINS = range(70, 100)
 # Settings that could lead discovery off this host.
@@ -43,23 +43,21 @@ class PrivateGraph:
         self.namespace = f"/private_{secrets.token_hex(4)}"
         self._logs = logs
         self.processes: dict[str, subprocess.Popen] = {}
-        self.remote = Remote(self.namespace)
+        self.remote = Remote(Runtime("bc_policy_remote", ros_arguments(self.namespace)))
 
     def __enter__(self) -> "PrivateGraph":
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.end(*self.processes)
-        self.remote.close()
+        self.remote.runtime.close()
 
     def start(self, name: str, **parameters: object) -> subprocess.Popen:
         """Start one of this package's nodes."""
         program = f"import sys, bc_policy.nodes as nodes; sys.exit(nodes.{name}())"
-        arguments = ["--ros-args", "-r", f"__ns:={self.namespace}"]
-        for key, value in parameters.items():
-            quoted = str(value).replace("'", "''")
-            arguments += ["-p", f"{key}:='{quoted}'"]
-        return self.spawn(name, [sys.executable, "-c", program, *arguments])
+        return self.spawn(
+            name, [sys.executable, "-c", program, *ros_arguments(self.namespace, parameters)]
+        )
 
     def spawn(self, name: str, command: list[str]) -> subprocess.Popen:
         with self.log_file(name).open("ab") as log:

@@ -4,27 +4,28 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from rclpy.serialization import serialize_message
+from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64, Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
 
 from bc_policy.control.policy_file import load_policy
-from bc_policy.control.robot import Robot
-from bc_policy.data import folder, messages
-from bc_policy.data.actions import ACTION_TOPIC
+from bc_policy.control.spaces import JointTorque, JointVelocity
+from bc_policy.data.actions import ACTION_TOPIC, MEASURED
+from bc_policy.data.appender import Appender
 from bc_policy.data.episode import Dataset
-from bc_policy.data.log import LogWriter
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
-from bc_policy.nodes.discovery import ControllerProbe, RobotFinder
-from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
+from bc_policy.nodes.frames import Frames
+from bc_policy.nodes.inlets import MatchingInlet, type_name
 from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.pacing import Every
+from bc_policy.nodes.parameters import EFFORT, HAND, TRAJECTORY, VELOCITY, command_topic, gripper_of
+from bc_policy.nodes.probes import ControllerProbe, RobotFinder
 from bc_policy.nodes.runtime import Runtime
-from bc_policy.nodes.steering import Steering
+from bc_policy.nodes.steering import GRIP_TOPIC, TWIST_TOPIC, TWIST_TYPES, GoalReader
 
 _PERIOD_S = 0.02
-_SYNC_PERIOD_S = 0.5  # bounds what a crash loses
 _QUEUE = 4000  # messages a topic, which ride out seconds of a stalled disk at 1 kHz
 _SILENT_S = 0.5
 
@@ -32,174 +33,161 @@ _SILENT_S = 0.5
 class Recorder:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, settings = runtime, runtime.settings
-        self._path = Path(settings.dataset).expanduser().absolute()
-        existing = self._existing()
+        self._appender = Appender(Path(settings.dataset).expanduser().absolute())
         taught = load_policy(settings.policy).require_setting() if settings.policy else None
-        known = existing or taught
-        self._finder = RobotFinder(runtime, settings.tip_link or (known.tip_link if known else ""))
+        known = self._appender.existing() or taught
+        tip_link = settings.tip_link or (known.tip_link if known else "")
+        self._space = settings.action_space or (known.action_space if known else "")
+        self._gripper = gripper_of(settings)
+        self._finder = RobotFinder(runtime, settings.urdf, tip_link, settings.joints)
         self._probe = ControllerProbe(runtime)
-        self._robot: Robot | None = None
-        self._tracker: JointTracker | None = None
+        self._arm: tuple[Dataset, JointTracker, Frames] | None = None
+        self._finger = JointTracker([self._gripper.joint]) if self._gripper else None
 
-        steering = Steering(runtime, _QUEUE)
-        self._states = MatchingInlet(runtime, "joint_states", [JointState], _QUEUE)
-        self._goals = steering.goals
-        self._inlets = {
-            "joint_states": self._states,
-            "goal": self._goals,
-            "teleop_twist": steering.twists,
-            ACTION_TOPIC: MatchingInlet(runtime, ACTION_TOPIC, [JointState], _QUEUE),
-            "commands": MatchingInlet(
-                runtime, f"{settings.controller}/commands", [Float64MultiArray], _QUEUE
-            ),
+        topics = {
+            "joint_states": (settings.state_topic, [JointState]),
+            ACTION_TOPIC: (ACTION_TOPIC, [JointState]),
+            "commands": (command_topic(settings.controller, VELOCITY), [Float64MultiArray]),
+            "trajectory": (command_topic(settings.controller, TRAJECTORY), [JointTrajectory]),
+            TWIST_TOPIC: (TWIST_TOPIC, TWIST_TYPES),
+            GRIP_TOPIC: (GRIP_TOPIC, [Float64]),
+            "wrench": (settings.wrench_topic, [WrenchStamped]),
         }
-        self._goal: Taken | None = None
-        self._log: LogWriter | None = None
-        self._last: Path | None = None
-        self._began = 0.0
-        self._failure = ""
-        self._diagnostics = diagnostics.Diagnostics(runtime)
-        self._syncing, self._reporting = Every(_SYNC_PERIOD_S), Every(0.1)
+        self._goals = GoalReader(runtime)
+        self._inlets = {
+            role: MatchingInlet(runtime, topic, types, _QUEUE)
+            for role, (topic, types) in topics.items()
+            if topic
+        } | {"sent_goal": self._goals.inlet}
+        self._states = self._inlets["joint_states"]
+        self._goal_came = 0
+        self._failure = self._bad_goal = ""
+        self._diagnostics, self._reporting = diagnostics.Diagnostics(runtime), Every(0.1)
         runtime.offer("start", self._start)
         runtime.offer("stop", self.stop)
-        runtime.offer("discard", self._discard)
-
-    def _existing(self) -> Dataset | None:
-        if folder.is_dataset(self._path):
-            return folder.read_manifest(self._path)
-        if not folder.is_vacant(self._path):
-            raise InputError(f"{self._path} exists and is not a dataset. Choose a new folder.")
-        return None
+        runtime.offer("discard", lambda: self._say(self._appender.discard()))
 
     def tick(self, now: float) -> None:
         try:
             self._drain(now)
-            if self._log and self._syncing.due(now):
-                self._log.sync()
+            self._appender.sync_if_due()
         except OSError as error:
-            self._failure = f"the episode ended early: {error.strerror}"
-            self._runtime.log.error(f"{self._path}: {self._failure}.")
-            with suppress(OSError):
-                self._close()
-        self._runtime.serve()
-        self._probe.poll(now)
+            self._fail(error)
+        self._runtime.serve(now, period=0.0)
+        self._probe.poll()
         if self._reporting.due(now):
             for inlet in self._inlets.values():
                 inlet.match()
+            # There need be no controller, but one that is there says which arm is meant.
             if (
-                not self._robot
+                not self._arm
                 and self._finder.poll()
-                and (self._probe.known or not self._probe.present)
+                and (self._probe.known or not self._probe.caller.present)
             ):
-                self._robot = self._finder.build(self._probe.joints)
-                self._tracker = JointTracker(self._robot.joints)
-                self._check_same_arm(self._robot)
+                self._find_arm()
             self._report(now)
 
-    def _check_same_arm(self, robot: Robot) -> None:
-        existing = self._existing()
-        if existing is None:
-            return
-        if existing.robot is None:
-            raise InputError(
-                f"{self._path} has no URDF, so it cannot be added to. Choose a new folder."
-            )
-        if difference := robot.difference(existing.robot):
-            raise InputError(f"{self._path} holds another arm: {difference}. Choose a new folder.")
+    def _fail(self, error: OSError) -> None:
+        self._failure = f"the episode ended early: {error.strerror}"
+        self._runtime.log.error(f"{self._appender.path}: {self._failure}.")
+        with suppress(OSError):
+            self._appender.end()
+
+    def _find_arm(self) -> None:
+        robot = self._finder.build(self._probe.joints)
+        space = self._space or (
+            JointTorque.name if self._probe.kind == EFFORT else JointVelocity.name
+        )
+        if space == JointTorque.name:
+            robot.dynamics.gravity(robot.q)  # refuses a URDF without masses before any is recorded
+        dataset = Dataset(robot.joints, [], robot.urdf, robot.tip_link, space, self._gripper)
+        self._appender.check_fits(dataset)
+        self._arm = dataset, JointTracker(robot.joints), Frames(self._runtime, robot)
 
     def _drain(self, now: float) -> None:
+        log = self._appender.log
         for inlet in self._inlets.values():
             waiting = list(inlet)
             if not waiting:
                 continue
-            if inlet is self._goals:
-                self._goal = waiting[-1]
-            elif inlet is self._states and self._tracker:
+            if inlet is self._goals.inlet:
+                self._goals.offer(waiting[-1][0])
+                self._goal_came = waiting[-1][1]["received_timestamp"] or time.time_ns()
+            elif inlet is self._states and self._arm:
+                if self._finger and not self._finger.count:
+                    for data, _ in waiting:
+                        self._finger.add(now, data)
                 for data, _ in waiting[-8:]:  # enough to tell that all joints are alive
-                    self._tracker.add(now, data)
-            if self._log:
-                kind, write = type_name(inlet.type), self._log.write
+                    self._arm[1].add(now, data)
+            if log:
+                kind = type_name(inlet.type)
                 for data, info in waiting:
                     # The middleware's time of arrival is exact; not all middleware gives one.
                     received = info["received_timestamp"] or time.time_ns()
-                    write(inlet.topic, kind, data, received, info["source_timestamp"])
+                    log.write(inlet.topic, kind, data, received, info["source_timestamp"])
+        self._place_goal(now)
+
+    def _place_goal(self, now: float) -> None:
+        if self._arm is None:
+            return
+        _, tracker, frames = self._arm
+        try:
+            if self._goals.resolve(now, frames, tracker.inputs) and tracker.inputs.goal is not None:
+                self._appender.write_goal(tracker.inputs.goal, self._goal_came)
+                self._bad_goal = ""
+        except InputError as error:  # from here on, the episode would be labelled with the old goal
+            self._bad_goal = f"a usable goal ({error})"
+            self._runtime.log.error(f"{error} {self._appender.end()}")
 
     def _missing(self, now: float) -> list[str]:
-        if self._tracker is None:
+        if self._arm is None:
             return self._finder.missing() or self._probe.missing() or ["the robot to be loaded"]
-        return self._tracker.missing(self._states.topic, now, _SILENT_S)
+        missing = self._arm[1].missing(self._states.topic, now, _SILENT_S)
+        if self._finger and not self._finger.count:
+            missing += self._finger.missing(self._states.topic, now, _SILENT_S)
+        if self._goals.pending and not missing:
+            missing.append("the goal's frame on tf")
+        return missing + [self._bad_goal] * bool(self._bad_goal)
 
     def _report(self, now: float) -> None:
-        missing = self._missing(now)
-        service = f"{self._runtime.node.get_fully_qualified_name()}/start"
-        self._runtime.say_waiting(
-            missing,
-            f"Ready to record into {self._path}: ros2 service call {service} std_srvs/srv/Trigger",
-        )
-        level, message = diagnostics.OK, "recording" if self._log else "ready"
+        missing, appender = self._missing(now), self._appender
+        ready = f"Ready to record into {appender.path}: {self._runtime.call_command('start')}"
+        self._runtime.say_waiting(missing, ready)
+        level, message = diagnostics.OK, "recording" if appender.log else "ready"
         if self._failure:
             level, message = diagnostics.ERROR, self._failure
         elif missing:
-            level, message = (
-                diagnostics.WARN,
-                f"{'recording, but ' * bool(self._log)}waiting for {listing(missing)}",
-            )
-        self._diagnostics.report(
-            now, level, message, episodes=len(folder.episode_files(self._path))
-        )
+            level = diagnostics.WARN
+            message = f"{'recording, but ' if appender.log else ''}waiting for {'; '.join(missing)}"
+        self._diagnostics.report(now, level, message, episodes=appender.episodes)
 
     def _start(self) -> str:
-        now = time.monotonic()
-        if self._log:
-            return f"Already recording {self._log.path}."
+        now, settings = time.monotonic(), self._runtime.settings
+        if self._appender.log:
+            return f"Already recording {self._appender.log.path}."
         self._drain(now)
-        robot = self._robot
-        if (missing := self._missing(now)) or robot is None:
+        if (missing := self._missing(now)) or self._arm is None:
             raise InputError(f"Not recording. Waiting for {'; '.join(missing)}.")
-        if not folder.is_dataset(self._path):
-            folder.write_dataset(Dataset(robot.joints, [], robot.urdf, robot.tip_link), self._path)
-        self._check_same_arm(robot)
-
-        description = self._runtime.resolve("robot_description")
         metadata = {role: inlet.topic for role, inlet in self._inlets.items()} | {
-            "robot_description": description,
-            "tip_link": robot.tip_link,
             "command_joints": ",".join(self._probe.joints),
-            "rate": str(self._runtime.settings.rate),
+            "command_kind": self._probe.kind,
+            "rate": str(settings.rate),
+            "clock": "simulated" if self._runtime.simulated_time else "wall",
+            "action_topic": MEASURED if settings.teleop == HAND else "",
         }
-        self._log = log = LogWriter(folder.next_log_path(self._path), metadata)
-        self._began, self._failure, began = now, "", time.time_ns()
-        log.write(
-            description, messages.STRING, serialize_message(String(data=robot.urdf)), began, began
-        )
-        if self._goal:  # goals never expire, so the one in force belongs to this episode too
-            data, info = self._goal
-            log.write(self._goals.topic, messages.POSE, data, began, info["source_timestamp"])
-        return self._say(f"Recording {log.path}.")
+        dataset, tracker, _ = self._arm
+        self._failure = ""
+        return self._say(self._appender.begin(dataset, metadata, tracker.inputs.goal))
 
     def stop(self) -> str:
-        if self._log is None:
-            if self._failure:
-                raise InputError(f"Not recording: {self._failure}.")
-            return "Not recording."
         try:
             self._drain(time.monotonic())
-        finally:
-            self._close()
-        return self._say(f"Saved {self._last} ({time.monotonic() - self._began:.1f} s).")
-
-    def _close(self) -> None:
-        if self._log:
-            log, self._log = self._log, None
-            self._last = log.path
-            log.close()
-
-    def _discard(self) -> str:
-        self._close()
-        if self._last is None:
-            raise InputError("Nothing to discard: only the newest episode of this run can be.")
-        moved, self._last = folder.discard(self._last), None
-        return self._say(f"Discarded the episode. It is kept as {moved}.")
+            message = self._appender.end()
+        except OSError as error:
+            self._fail(error)
+        if self._failure:
+            raise InputError(f"Not recording: {self._failure}.")
+        return self._say(message)
 
     def _say(self, message: str) -> str:
         self._runtime.log.info(message)

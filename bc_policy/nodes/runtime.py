@@ -5,11 +5,13 @@ control step; the executor is only spun now and then, for services.
 """
 
 import gc
+import math
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import rclpy
@@ -19,7 +21,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from bc_policy.errors import InputError
+from bc_policy.errors import InputError, check_choice
 from bc_policy.nodes.pacing import ticks
 from bc_policy.nodes.parameters import PARAMETERS, settings_for
 
@@ -27,33 +29,35 @@ from bc_policy.nodes.parameters import PARAMETERS, settings_for
 # `ros2 launch` leaves its nodes running when it is terminated.
 LAUNCHER_VARIABLE = "BC_POLICY_LAUNCHER"
 
+_SERVICE_PERIOD_S = 0.04
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
 
 
 class Runtime:
     """One node in a ROS context of its own."""
 
-    def __init__(self, name: str, arguments: list[str], domain_id: int | None = None) -> None:
+    def __init__(self, name: str, arguments: list[str]) -> None:
         self.context = rclpy.Context()
         try:
             # rclpy's own handlers would close the context before a last stop could be published.
             rclpy.init(
                 args=arguments,
                 context=self.context,
-                domain_id=domain_id,
                 signal_handler_options=SignalHandlerOptions.NO,
             )
             self.node = Node(
                 name, context=self.context, automatically_declare_parameters_from_overrides=True
             )
-        except RuntimeError as error:
+        except (RuntimeError, ValueError) as error:
             raise InputError(f"ROS could not start: {error}") from error
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.log = self.node.get_logger()
         self.settings = SimpleNamespace()
         self.ending = ""  # why the process is to end
+        self.simulated_time: bool = self.node.get_parameter("use_sim_time").value
         self._launcher = 0
+        self._served = -math.inf
         self._waiting_for = ""
 
     @classmethod
@@ -65,7 +69,7 @@ class Runtime:
             for ending in _ENDING_SIGNALS:
                 signal.signal(getattr(signal, ending), runtime._on_signal)
             runtime._launcher = int(os.environ.get(LAUNCHER_VARIABLE, 0))
-            runtime._read_settings(name)
+            runtime.read_settings(name)
             yield runtime
         finally:
             runtime.close()
@@ -78,7 +82,7 @@ class Runtime:
     def _on_signal(self, number: int, frame: object) -> None:
         self.ending = f"it received {signal.Signals(number).name}"
 
-    def _read_settings(self, name: str) -> None:
+    def read_settings(self, name: str) -> None:
         given = {key: p.value for key, p in self.node.get_parameters_by_prefix("").items()}
         self.settings = settings_for(name, given)
         for key, value in vars(self.settings).items():
@@ -100,9 +104,33 @@ class Runtime:
                 return
             yield now
 
-    def serve(self) -> None:
-        """Answer a waiting service call, if there is one."""
-        self.executor.spin_once(timeout_sec=0)
+    def serve(self, now: float, period: float = _SERVICE_PERIOD_S) -> None:
+        """Answer a waiting service call, if there is one and `period` has passed."""
+        if now - self._served >= period:
+            self._served = now
+            self.executor.spin_once(timeout_sec=0)
+            if self.simulated_time:  # rclpy's own /clock callback is always waiting
+                self.executor.spin_once(timeout_sec=0)
+                self.executor.spin_once(timeout_sec=0)
+
+    def prioritise(self, above: int = 0) -> None:
+        """Give this thread the priority and the core that the settings ask for, if permitted."""
+        priority, cpu = self.settings.priority, getattr(self.settings, "cpu", -1)
+        if cpu >= 0:
+            check_choice("cpu", cpu, sorted(os.sched_getaffinity(0)))
+            os.sched_setaffinity(0, {cpu})
+        if priority:
+            try:
+                os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority + above))
+            except PermissionError:
+                self.log.warning(
+                    "Real-time priority is not permitted: raise rtprio in limits.conf."
+                )
+
+    def call_command(self, service: str) -> str:
+        """The command that calls one of this node's services."""
+        name = self.node.get_fully_qualified_name()
+        return f"ros2 service call {name}/{service} std_srvs/srv/Trigger"
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
         """Offer `~/name`. The action returns its message, or refuses with an `InputError`."""
@@ -131,3 +159,19 @@ class Runtime:
         if text != self._waiting_for:
             self._waiting_for = text
             self.log.info(text)
+
+
+def ros_arguments(
+    namespace: str, parameters: Mapping[str, object] | None = None, files: Iterable[Path] = ()
+) -> list[str]:
+    """Command-line arguments for a node. Values are passed as text, whatever they hold."""
+    words = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
+    for file in files:
+        words += ["--params-file", str(file)]
+    for name, value in (parameters or {}).items():
+        text = str(value).replace("'", "''")
+        words += [
+            "-p",
+            f"{name}:={text.lower()}" if name == "use_sim_time" else f"{name}:='{text}'",
+        ]
+    return words

@@ -3,11 +3,38 @@
 import math
 from typing import Any
 
-from bc_policy.control.step import STOP_REPEAT_S
+from sensor_msgs.msg import JointState
+
 from bc_policy.nodes import heartbeat
-from bc_policy.nodes.outputs import Target, VelocityOutput
-from bc_policy.nodes.pacing import Every, ticks
+from bc_policy.nodes.inlets import Inlet
+from bc_policy.nodes.joint_states import JointTracker
+from bc_policy.nodes.outputs import Output, Target
+from bc_policy.nodes.pacing import ticks
+from bc_policy.nodes.parameters import VELOCITY
 from bc_policy.nodes.runtime import Runtime
+
+
+class Brake:
+    """The means to stop one arm."""
+
+    def __init__(self, runtime: Runtime, target: Target) -> None:
+        self.output = Output(runtime, target)
+        self._tracker = JointTracker(target.arm)
+        # Zero velocity needs no state. All other stops begin where the arm is.
+        self._states = (
+            None if target.kind == VELOCITY else Inlet(runtime, target.state_topic, JointState)
+        )
+
+    def look(self, now: float) -> None:
+        for data, _ in self._states or ():
+            self._tracker.add(now, data)
+
+    @property
+    def ready(self) -> bool:
+        return self._states is None or self._tracker.count > 0
+
+    def apply(self, now: float) -> None:
+        self.output.stop(now, self._tracker.inputs)
 
 
 class Watchdog:
@@ -18,66 +45,70 @@ class Watchdog:
         self._channel = heartbeat.Channel(
             runtime, heartbeat.STATUS_TOPIC, heartbeat.HEARTBEAT_TOPIC
         )
-        self._serving = Every(0.5)
-        self._target: dict[str, Any] = {}
-        self._output: VelocityOutput | None = None
+        self._brake: Brake | None = None
         self._executor = self._guarding = self._stopped = ""
         self._heard = self._stop_until = -math.inf
+        self._holding = False
 
     def tick(self, now: float) -> None:
+        if self._brake:
+            self._brake.look(now)
         for came, beat in self._channel.receive(now):
             self._hear(came, beat)
+        brake = self._brake
         if self._guarding and now - self._heard > heartbeat.TIMEOUT_S:
-            self.trip(now, "the executor's heartbeat ended")
-        stopping = now < self._stop_until
-        if stopping and self._output:
-            self._output.stop()
-        ready = not stopping and self._output is not None and self._output.connected
+            self._trip(now, "the executor's heartbeat ended")
+        elif brake and (now < self._stop_until or self._holding):
+            brake.apply(now)
         self._channel.send(
             {
                 "executor": self._executor,
-                "ready": ready,
+                "ready": bool(brake and brake.ready and now >= self._stop_until),
+                "connected": bool(brake and brake.output.connected),
                 "guarding": self._guarding,
                 "stopped": self._stopped,
             }
         )
-        if self._serving.due(now):
-            self._runtime.serve()
 
-    def _hear(self, now: float, beat: dict[str, Any]) -> None:
-        if not {"executor", "run", "target"} <= beat.keys():
-            return
-        if beat["run"] and beat["run"] == self._stopped:
-            self._stop_until = now + STOP_REPEAT_S  # a run that was stopped stays stopped
-            return
-        if now < self._stop_until or (self._guarding and beat["executor"] != self._executor):
-            return  # a newcomer is no sign that the guarded executor lives
-        if beat["target"] != self._target:
-            self._target, target = beat["target"], Target(**beat["target"])
-            self._output = VelocityOutput(self._runtime, target, target.joints)
-            self._runtime.log.info(f"Guarding {target.topic}.")
-        self._executor, self._guarding, self._heard = beat["executor"], beat["run"], now
+    def _hear(self, came: float, beat: dict[str, Any]) -> None:
+        executor, run = beat.get("executor", ""), beat.get("run", "")
+        if came < self._stop_until or (run and run == self._stopped):
+            return  # a run that was stopped stays stopped
+        if executor != self._executor:
+            if self._guarding or "target" not in beat:
+                return  # a newcomer is no sign that the guarded executor lives
+            target = Target(**beat["target"])
+            if self._brake is None or target != self._brake.output.target:
+                self._brake = Brake(self._runtime, target)
+                self._runtime.log.info(f"Guarding {target.topic}.")
+        if self._brake and run:
+            self._brake.output.held, self._holding = beat.get("held", {}), False
+        self._executor, self._guarding, self._heard = executor, run, came
 
-    def trip(self, now: float, reason: str) -> None:
-        if self._guarding and self._output:
-            self._output.stop()
+    def _trip(self, now: float, reason: str) -> None:
+        if self._guarding and self._brake:
+            law = self._brake.output.law
+            law.forget()
+            self._brake.apply(now)
             self._stopped, self._guarding = self._guarding, ""
-            self._stop_until = now + STOP_REPEAT_S
+            self._stop_until, self._holding = now + law.stop_s, law.must_hold
             self._runtime.log.error(f"Stopped the arm: {reason}.")
 
     def leave(self) -> None:
         """Leave no arm moving unguarded."""
         for now in ticks(heartbeat.PERIOD_S):
-            self.trip(now, "the watchdog is ending")
+            self.tick(now)
+            self._trip(now, "the watchdog is ending")
             if now >= self._stop_until:
                 break
-            self.tick(now)
 
 
 def run(runtime: Runtime) -> None:
     watchdog = Watchdog(runtime)
+    runtime.prioritise(above=1)
     try:
         for now in runtime.ticks(heartbeat.PERIOD_S):
             watchdog.tick(now)
+            runtime.serve(now, period=0.2)
     finally:
         watchdog.leave()

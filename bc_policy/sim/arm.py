@@ -1,4 +1,4 @@
-"""An arm in MuJoCo that takes velocities, positions or torques."""
+"""An arm in MuJoCo that takes velocities or torques."""
 
 import mujoco
 import numpy as np
@@ -21,7 +21,7 @@ class SimulatedArm:
 
     def __init__(self, robot: Robot) -> None:
         try:
-            self.model = model = _compile(robot)
+            self._model = model = _compile(robot)
         except ValueError as error:
             raise InputError(f"MuJoCo cannot simulate this URDF: {error}") from error
         self._data = mujoco.MjData(model)
@@ -30,24 +30,28 @@ class SimulatedArm:
         model.actuator_biasprm[:, 2] = -2 * model.dof_M0 * _SERVO_FREQUENCY
 
     def reset(self, q: np.ndarray) -> None:
-        mujoco.mj_resetData(self.model, self._data)
+        mujoco.mj_resetData(self._model, self._data)
         self._data.qpos[:] = self._data.act[:] = q
         self._use_servos(True)
 
     def _use_servos(self, used: bool) -> None:
-        self.model.body_gravcomp[1:] = used
-        self.model.opt.disableactuator = int(not used)
+        self._model.body_gravcomp[1:] = used
+        self._model.opt.disableactuator = int(not used)
 
     def read(self) -> tuple[Vector, Vector]:
         return self._data.qpos.tolist(), self._data.qvel.tolist()
 
     def apply(self, command: Vector, duration: float) -> None:
         """Move the servos' targets at these velocities."""
+        if self._model.opt.disableactuator:
+            self.reset(self._data.qpos.copy())
         self._data.ctrl[:] = command
         self._run(duration)
 
-    def apply_position(self, targets: Vector, duration: float) -> None:
-        self.apply(((targets - self._data.act) / duration).tolist(), duration)
+    @property
+    def targets(self) -> np.ndarray:
+        """Where the servos are told to be."""
+        return self._data.act
 
     def apply_effort(self, torques: Vector, duration: float) -> None:
         self._use_servos(False)
@@ -56,8 +60,8 @@ class SimulatedArm:
 
     def _run(self, duration: float) -> None:
         steps = max(round(duration / MAX_TIMESTEP_S), 1)
-        self.model.opt.timestep = duration / steps
-        mujoco.mj_step(self.model, self._data, steps)
+        self._model.opt.timestep = duration / steps
+        mujoco.mj_step(self._model, self._data, steps)
 
 
 class TorqueDrivenArm(SimulatedArm):

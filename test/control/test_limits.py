@@ -12,7 +12,8 @@ PERIOD = 0.004
 ROBOT = Robot(
     bundled_urdf("reach")
     .replace("6.2832", "1.2")
-    .replace('"3.1416" effort="28"', '"0.6" effort="28"')
+    .replace('"3.1416" effort="28"', '"0.6" effort="28"'),
+    tip_offset=(0.02, 0.0, 0.1),
 )
 requests = st.lists(
     st.lists(st.floats(-3, 3) | st.floats(-1e12, 1e12), min_size=6, max_size=6),
@@ -38,7 +39,7 @@ def test_any_request_keeps_to_every_limit(requests, seed):
         assert (q >= ROBOT.lower).all() and (q <= ROBOT.upper).all()
         assert (np.abs(command) <= np.array([1, 1, 1, 0.6, 0.6, 0.6]) + 1e-9).all()
         assert np.abs(command - last).max() <= 4 * PERIOD + 1e-9
-        assert np.linalg.norm(ROBOT.jacobian[:3] @ command) <= 0.25 * 1.02
+        assert np.linalg.norm(np.dot(ROBOT.tool_rows, command)) <= 0.25 * 1.02
         last = command
 
 
@@ -64,3 +65,34 @@ def test_the_arm_slows_near_a_singularity_but_can_leave_it():
 
     assert speed(elbow=1.6) == pytest.approx(0.6)
     assert speed(elbow=0.0) == pytest.approx(0.15)
+
+
+def boxed(start, margins):
+    """A limiter with a box around the tool point, and that box."""
+    ROBOT.update(start)
+    point = np.array(ROBOT.tool_point())
+    box = np.r_[point - margins[:3], point + margins[3:]]
+    return Limiter(ROBOT, Limits(workspace=box.tolist()), PERIOD), box[:3], box[3:]
+
+
+@given(requests, st.integers(0, 1000), st.lists(st.floats(0.011, 0.3), min_size=6, max_size=6))
+def test_any_request_keeps_to_the_workspace_too(requests, seed, margins):
+    start, last = ROBOT.sample(np.random.default_rng(seed), 1)[0], np.zeros(6)
+    limiter, least, greatest = boxed(start, margins)
+    for q, command in drive(limiter, start, requests):
+        assert (least <= ROBOT.tool_point()).all() and (ROBOT.tool_point() <= greatest).all()
+        assert (q >= ROBOT.lower).all() and (q <= ROBOT.upper).all()
+        assert np.abs(command - last).max() <= 4 * PERIOD + 1e-9
+        last = command
+
+
+@given(requests, st.integers(0, 1000), st.integers(0, 2))
+def test_from_outside_the_workspace_or_in_contact_commands_only_lead_back(requests, seed, axis):
+    start, margins = ROBOT.sample(np.random.default_rng(seed), 1)[0], np.ones(6)
+    margins[axis] = -0.5
+    for _, command in drive(boxed(start, margins)[0], start, requests, ticks=100):
+        assert np.dot(ROBOT.tool_rows[axis], command) >= 0
+
+    limiter, force = Limiter(ROBOT, Limits(), PERIOD), (40 * np.eye(3)[axis]).tolist()
+    for q, _ in drive(limiter, start, requests, ticks=20):
+        assert np.dot(ROBOT.tool_rows[axis], limiter(q.tolist(), requests[0], force)) >= 0

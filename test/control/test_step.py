@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bc_policy.control.rollout import IdealPlant
 from bc_policy.control.step import Controller, Inputs
@@ -45,11 +47,8 @@ class Loop:
 
 
 def assert_latched_stop(loop, words):
-    """Zeros at once and for 100 ms, then silence, whatever the inputs do."""
     assert loop.controller.faulted and words in loop.controller.reason
-    commands = loop.run(0.5, UP)
-    assert not any(any(command) for command in commands if command)
-    assert commands[0] == [0.0] * 6 and commands[-1] is None
+    assert loop.run(0.5, UP) == [None] * 250
 
 
 GOAL = np.array([0.5, -0.1, 0.4])
@@ -74,7 +73,7 @@ def test_stale_states_latch_until_the_next_start(task):
     loop = Loop(task).start()
     loop.run(0.3, UP)
     commands = loop.run(0.104, UP, states=False)
-    assert any(commands[-4]) and not any(commands[-1])
+    assert any(commands[-4]) and commands[-1] is None
     assert_latched_stop(loop, "old")
     first = loop.start().run(0.1, UP)[0]
     assert 0 < max(map(abs, first)) <= 4 * PERIOD + 1e-9
@@ -141,3 +140,27 @@ def test_home_returns_slowly_to_the_first_start(task):
     loop.controller.go_home(loop.now, loop.inputs)
     assert np.abs(loop.run(4)).max() <= 0.25 + 1e-9
     assert loop.plant.read()[0] == pytest.approx(task.ready, abs=0.003)
+
+
+@pytest.mark.parametrize(("share", "faults"), [(0.0, True), (0.05, False), (1.0, False)])
+def test_a_blocked_joint_is_a_fault_and_a_speed_slider_is_not(task, share, faults):
+    loop = Loop(task).start()
+    loop.run(0.37, UP)
+    apply = loop.plant.apply
+    loop.plant.apply = lambda command, time: apply(
+        np.multiply(command, [1, 1, share, 1, 1, 1]).tolist(), time
+    )
+    loop.run(0.45, UP)
+    assert loop.controller.reason == ("elbow_joint does not follow its commands" if faults else "")
+
+
+@given(
+    st.lists(st.lists(st.floats(-0.3, 0.3), min_size=6, max_size=6), max_size=6), st.integers(0, 75)
+)
+def test_an_arm_that_answers_up_to_150_ms_late_is_no_fault(task, twists, delay):
+    loop = Loop(task).start()
+    queue, apply = [[0.0] * 6] * delay, loop.plant.apply
+    loop.plant.apply = lambda command, time: queue.append(command) or apply(queue.pop(0), time)
+    for twist in [*twists, [0.0] * 6]:
+        loop.run(0.5, np.array(twist))
+    assert loop.controller.running

@@ -25,12 +25,13 @@ def launch(graph, monkeypatch):
 
 
 def test_record_train_execute(graph, launch, cli, task):
+    instructor = demo.Instructor(graph.remote, task.robot)
     launch("record.launch.py", "dataset:=007", "rate:=250")
-    assert len(list(demo.teach(graph.remote, task.robot, 3, seed=0))) == 3
+    assert len(list(instructor.teach(3, seed=0))) == 3
     graph.end("launch")
     assert cli.ok("train", "007", "-o", "policy")["episodes"] == 3
     launch("execute.launch.py", "policy:=policy", "rate:=1000.0", "seed:=1")
-    assert all(run.success for run in demo.execute(graph.remote, task.robot, 2))
+    assert all(run.success for run in instructor.examine(2))
 
 
 def test_terminating_launch_itself_stops_the_arm(graph, launch, policy_file):

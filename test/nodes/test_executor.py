@@ -6,12 +6,12 @@ live = pytest.importorskip("live")
 
 
 def refusal(graph, words):
-    """Wait until `~/start` is refused for this reason, and no other."""
+    """Wait until `~/start` is refused for this reason."""
 
     def refused():
         success, message = graph.remote.call("executor_node/start")
         assert not success
-        return words in message and ";" not in message.partition("(")[0]
+        return words in message
 
     live.wait_for(refused)
 

@@ -1,3 +1,5 @@
+import resource
+import sys
 import time
 
 import numpy as np
@@ -9,6 +11,8 @@ import bc_policy
 from bc_policy.data.folder import episode_files
 
 live = pytest.importorskip("live")
+
+from bc_policy.nodes.runtime import ros_arguments
 
 
 @pytest.fixture
@@ -46,10 +50,10 @@ def test_an_episode_holds_every_topic_and_opens_in_other_tools(graph, dataset):
     assert set(newest) == {
         "joint_states",
         "teleop_twist",
-        "goal",
         "commands",
         "action",
         "robot_description",
+        "root_goal",
     }
     assert newest["teleop_twist"].linear.z == 0.05
 
@@ -89,3 +93,50 @@ def test_another_arms_dataset_is_left_alone(graph, cli):
     graph.start("sim_node")
     assert graph.start("recorder_node", dataset="planar").wait(20) == 2
     assert "holds another arm" in graph.log_file("recorder_node").read_text()
+
+
+def test_a_full_disk_ends_the_episode_and_harms_no_earlier_one(graph, dataset):
+    record(graph)
+    earlier = episode_files(dataset)[0].read_bytes()
+    pid = graph.processes["recorder_node"].pid
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (12_000, resource.RLIM_INFINITY))
+    graph.remote.insist("recorder_node/start")
+    live.wait_for(lambda: "ended early" in graph.log_file("recorder_node").read_text())
+    assert "ended early" in graph.remote.call("recorder_node/stop")[1]
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    record(graph)
+    episodes = bc_policy.load_dataset(dataset).episodes
+    assert [episodes[0].name, episodes[-1].name] == ["000001", "000003"] and not episodes[-1].notes
+    assert episode_files(dataset)[0].read_bytes() == earlier
+
+
+def test_a_vanished_topic_leaves_a_reported_gap(graph, dataset, cli):
+    graph.remote.insist("recorder_node/start")
+    time.sleep(0.3)
+    graph.processes["sim_node"].kill()
+    live.wait_for(
+        lambda: (
+            "fresh joint states"
+            in graph.log_file("recorder_node").read_text().partition("Recording")[2]
+        )
+    )
+    graph.start("sim_node")
+    live.wait_for(lambda: "Ready" in graph.log_file("recorder_node").read_text().splitlines()[-1])
+    graph.remote.insist("recorder_node/stop")
+    assert "gap" in " ".join(cli.ok("inspect", dataset)["findings"])
+
+
+def test_a_second_recorder_and_a_truncated_file_share_the_folder(graph, dataset):
+    record(graph)
+    (cut,) = episode_files(dataset)
+    cut.write_bytes(whole := cut.read_bytes()[:-600])
+    program = "import sys, bc_policy.nodes as nodes; sys.exit(nodes.recorder_node())"
+    arguments = [*ros_arguments(graph.namespace, {"dataset": dataset}), "-r", "__node:=second"]
+    graph.spawn("second", [sys.executable, "-c", program, *arguments])
+    for action in ("start", "stop"):
+        for node in ("second", "recorder_node"):
+            graph.remote.insist(f"{node}/{action}")
+        time.sleep(0.3)
+    episodes = bc_policy.load_dataset(dataset).episodes
+    assert [bool(episode.notes) for episode in episodes] == [True, False, False]
+    assert cut.read_bytes() == whole

@@ -1,0 +1,120 @@
+"""Adds recorded episodes to a dataset folder, one new log at a time."""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bc_policy.control.goals import goal_quaternion
+from bc_policy.data import folder, messages
+from bc_policy.data.episode import Dataset
+from bc_policy.data.log import LogWriter
+from bc_policy.errors import InputError
+
+# A log's channels for the robot's description, and for the goal as it was placed in the root frame.
+_DESCRIPTION_CHANNEL, _GOAL_CHANNEL = "/bc_policy/robot_description", "/bc_policy/root_goal"
+_SYNC_PERIOD_S = 0.5  # bounds what a crash loses
+
+
+class Appender:
+    """`log` is the open episode, if there is one. Other processes may append at the same time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.log: LogWriter | None = None
+        self._last: Path | None = None
+        self._began = self._synced = 0.0
+
+    def existing(self) -> Dataset | None:
+        if folder.is_dataset(self.path):
+            return folder.read_manifest(self.path)
+        if not folder.is_vacant(self.path):
+            raise InputError(f"{self.path} exists and is not a dataset. Choose a new folder.")
+        return None
+
+    @property
+    def episodes(self) -> int:
+        return len(folder.episode_files(self.path))
+
+    def check_fits(self, arm: Dataset) -> None:
+        """Refuse to add to a dataset of anything else."""
+        if (existing := self.existing()) is None:
+            return
+        difference = "it has no URDF"
+        if existing.robot and arm.robot:
+            difference = arm.robot.difference(existing.robot)
+        for name in ("action_space", "gripper"):
+            if getattr(existing, name) != getattr(arm, name):
+                difference = f"its {name} is {getattr(existing, name)}, not {getattr(arm, name)}"
+        if difference:
+            raise InputError(f"{self.path} holds another arm: {difference}. Choose a new folder.")
+
+    def begin(self, arm: Dataset, metadata: dict[str, str], goal: np.ndarray | None) -> str:
+        """Open a new episode. Goals never expire, so the one in force is its first."""
+        if self.existing() is None:
+            folder.write_dataset(arm, self.path)
+        self.check_fits(arm)
+        metadata = metadata | {
+            "robot_description": _DESCRIPTION_CHANNEL,
+            "goal": _GOAL_CHANNEL,
+            "tip_link": arm.tip_link,
+            "action_space": arm.action_space,
+            "gripper": json.dumps(arm.gripper and asdict(arm.gripper)),
+        }
+        while self.log is None:
+            try:
+                self.log = LogWriter(folder.next_log_path(self.path), metadata)
+            except FileExistsError:
+                continue  # another recorder took that number first
+        self._began = self._synced = time.monotonic()
+        now = time.time_ns()
+        self._write(_DESCRIPTION_CHANNEL, _make(messages.STRING, arm.urdf), now)
+        if goal is not None:
+            self.write_goal(goal, now)
+        return f"Recording {self.log.path}."
+
+    def write_goal(self, goal: np.ndarray, time_ns: int) -> None:
+        stamp = _make("builtin_interfaces/msg/Time", *divmod(time_ns, 10**9))
+        pose = _make(
+            "geometry_msgs/msg/Pose",
+            _make("geometry_msgs/msg/Point", *goal[:3].tolist()),
+            _make("geometry_msgs/msg/Quaternion", *goal_quaternion(goal)),
+        )
+        self._write(
+            _GOAL_CHANNEL,
+            _make(messages.POSE, _make("std_msgs/msg/Header", stamp, ""), pose),
+            time_ns,
+        )
+
+    def _write(self, topic: str, message: Any, time_ns: int) -> None:
+        if self.log:
+            data = bytes(messages.typestore().serialize_cdr(message, message.__msgtype__))
+            self.log.write(topic, message.__msgtype__, data, time_ns, time_ns)
+
+    def sync_if_due(self) -> None:
+        if self.log and time.monotonic() - self._synced >= _SYNC_PERIOD_S:
+            self._synced = time.monotonic()
+            self.log.sync()
+
+    def end(self) -> str:
+        if self.log is None:
+            return "Not recording."
+        log, self.log = self.log, None
+        self._last = log.path
+        log.close()
+        return f"Saved {log.path} ({time.monotonic() - self._began:.1f} s)."
+
+    def discard(self) -> str:
+        """Set aside the open episode, or else the last one that was recorded here."""
+        self.end()
+        if self._last is None:
+            raise InputError("Nothing to discard: only the newest episode of this run can be.")
+        moved, self._last = folder.discard(self._last), None
+        return f"Discarded the episode. It is kept as {moved}."
+
+
+def _make(message_type: str, *fields: object) -> Any:
+    return messages.typestore().types[message_type](*fields)

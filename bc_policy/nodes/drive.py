@@ -117,7 +117,10 @@ class Drive:
         controller, inputs = self.controller, self.senses.inputs
         command, self._stepped = controller.step(now, inputs), now
         if self._hand and controller.gripper is not None and not controller.faulted:
+            held = dict(self._output.held)
             self._hand.command(now, controller.gripper, last=command is None)
+            if held != self._output.held:  # or the watchdog's stop could undo a new grip
+                self._guard.beat(time.monotonic(), self._output.held)
         self._steps += 1
         if command is not None and self._steps % self._steps_per_command == 0:
             self._output.move(inputs, command, now - self._commanded)

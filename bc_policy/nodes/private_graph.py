@@ -10,16 +10,11 @@ from pathlib import Path
 
 from bc_policy.nodes.remote import Remote
 from bc_policy.nodes.runtime import LAUNCHER_VARIABLE, Runtime, ros_arguments
+from bc_policy.nodes.transport import PROFILE_VARIABLES
 
 _DOMAINS = range(70, 100)
 # Settings that could lead discovery off this host.
-_OUTWARD = (
-    "ROS_STATIC_PEERS",
-    "ROS_DISCOVERY_SERVER",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "CYCLONEDDS_URI",
-)
+_OUTWARD = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *PROFILE_VARIABLES)
 
 
 def isolate() -> None:

@@ -72,11 +72,11 @@ class ControllerProbe:
         if self.known:
             return []
         found = [
-            name.removesuffix("/get_parameters")
-            for name, _ in self._node.get_service_names_and_types()
-            if name.endswith("_controller/get_parameters")
+            f"{namespace.rstrip('/')}/{name}"
+            for name, namespace in self._node.get_node_names_and_namespaces()
+            if "controller" in name and name != "controller_manager"
         ]
-        if self.name in found:
+        if self.caller.present:
             return [f"an answer from {self.name}"]
         return [
             f"the controller {self.name} (set controller to one that is loaded: {listing(found)}. "

@@ -24,6 +24,7 @@ from std_srvs.srv import Trigger
 from bc_policy.errors import InputError, check_choice
 from bc_policy.nodes.pacing import ticks
 from bc_policy.nodes.parameters import PARAMETERS, settings_for
+from bc_policy.nodes.transport import without_shared_memory
 
 # Holds the id of the process that started a node. The node ends when that process does, since
 # `ros2 launch` leaves its nodes running when it is terminated.
@@ -39,15 +40,16 @@ class Runtime:
     def __init__(self, name: str, arguments: list[str]) -> None:
         self.context = rclpy.Context()
         try:
-            # rclpy's own handlers would close the context before a last stop could be published.
-            rclpy.init(
-                args=arguments,
-                context=self.context,
-                signal_handler_options=SignalHandlerOptions.NO,
-            )
-            self.node = Node(
-                name, context=self.context, automatically_declare_parameters_from_overrides=True
-            )
+            with without_shared_memory():
+                # rclpy's own handlers would close the context before a last stop could be sent.
+                rclpy.init(
+                    args=arguments,
+                    context=self.context,
+                    signal_handler_options=SignalHandlerOptions.NO,
+                )
+                self.node = Node(
+                    name, context=self.context, automatically_declare_parameters_from_overrides=True
+                )
         except (RuntimeError, ValueError) as error:
             raise InputError(f"ROS could not start: {error}") from error
         self.executor = SingleThreadedExecutor(context=self.context)

@@ -77,9 +77,8 @@ class Senses:
             inputs.gripper_time = self._finger.inputs.state_time
             if message := self._grips.newest():
                 self._grip(message.data)
-        if self._enable:
-            if message := self._enable.newest():
-                self._enabled_at = now if message.data else -math.inf
+        if self._enable and (message := self._enable.newest()):
+            self._enabled_at = now if message.data else -math.inf
         if now - inputs.state_time < STATE_TIMEOUT_S:  # frames on the arm need its pose
             if self._wrench:
                 self._wrench.read(now, self._frames, inputs)

@@ -19,6 +19,7 @@ from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.parameters import EFFORT, command_topic
 from bc_policy.nodes.probes import ControllerProbe, ManagerProbe, RobotFinder
 from bc_policy.nodes.runtime import Runtime
+from bc_policy.nodes.transport import uses_shared_memory
 
 _OUR_NODES = ("executor_node", "watchdog_node")  # dead ones linger in the graph, and are no rivals
 _UNKNOWN_NODE = "_NODE_NAME_UNKNOWN_"
@@ -44,6 +45,7 @@ class Survey:
             runtime, settings.urdf, settings.tip_link or taught_tip, settings.joints
         )
         self.states = Inlet(runtime, settings.state_topic, JointState)
+        self._shared_memory = uses_shared_memory()
         self.found = False
         self.state_rate: float | None = None
         self._counted = 0.0, 0
@@ -130,6 +132,11 @@ class Survey:
     def warnings(self) -> list[str]:
         """What is amiss, but does not keep the arm from moving."""
         warnings = []
+        if self._shared_memory:
+            warnings.append(
+                "Your Fast DDS settings use shared memory, where a killed executor can keep the "
+                "watchdog from the controller for seconds. Allow UDP only."
+            )
         if self.state_rate and _TOO_SLOW_HZ <= self.state_rate < _SLOW_HZ:
             warnings.append(
                 f"Joint states come at only {self.state_rate:.0f} Hz, so motion will be rough. "

@@ -104,7 +104,8 @@ def test_a_blocked_arm_is_never_led_far_and_does_not_lunge_when_freed(rig):
 
 
 def test_a_gripper_in_the_arms_controller_keeps_its_hold_through_a_kill(rig, task):
-    finger = '<link name="f"/><joint name="finger" type="prismatic"><parent link="tool0"/><child link="f"/><limit upper="1"/></joint>'
+    finger = '<link name="f"/><joint name="finger" type="prismatic"><parent link="tool0"/>'
+    finger += '<child link="f"/><limit upper="1"/></joint>'
     urdf = task.robot.urdf.replace("</robot>", f"{finger}</robot>")
     rig.start({"kind": "position", "others": ["finger"], "urdf": urdf}, **GRIPPER).get_moving()
     assert rig.arm.command[0] == 0.02, "it stays where it was until it is told otherwise"

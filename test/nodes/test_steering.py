@@ -114,7 +114,7 @@ def test_with_a_gamepad_a_policy_moves_only_while_enabled(rig, policy_file):
 
 
 def test_the_workspace_and_the_force_limit_block_motion_and_allow_retreat(rig, task):
-    floor = task.robot.tips(task.ready[None])[0, 2] - 0.15
+    floor = float(task.robot.tips(task.ready[None])[0, 2] - 0.15)
     rig.start(
         workspace=[-1, -1, floor, 1, 1, 1], tip_offset="0,0,0.1", wrench_topic="wrench"
     ).get_moving()

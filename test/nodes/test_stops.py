@@ -1,11 +1,15 @@
 """Real processes, killed and hung while the arm moves."""
 
+import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
 live = pytest.importorskip("live")
+
+from bc_policy.nodes.transport import uses_shared_memory
 
 
 @pytest.fixture
@@ -73,3 +77,13 @@ def test_an_executor_started_right_after_a_crash_is_guarded(graph, moving, polic
     moment = time.time()
     graph.processes["executor_node"].kill()
     moving.assert_stops(moment)
+
+
+def test_nodes_hold_no_shared_memory_lock_and_stay_on_this_host(graph, moving):
+    """A node killed while it held such a lock would keep the watchdog from the controller."""
+    table = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
+    for process in graph.processes.values():
+        assert not uses_shared_memory(process.pid)
+        files = {os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()}
+        addresses = {row[1].partition(":")[0] for row in table if f"socket:[{row[9]}]" in files}
+        assert addresses == {"0100007F"}

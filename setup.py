@@ -27,7 +27,7 @@ EXTRAS = {
     "ros": ROS_WHEELS,
     "sim": ["mujoco>=3.3"],
     "torch": ["torch>=2.2"],
-    "formats": ["h5py>=3.6", "pandas>=1.3", "pyarrow>=12"],
+    "formats": ["h5py>=3.6", "pandas>=2", "pyarrow>=12"],
     "onnx": ["onnx>=1.14"],
     "plot": ["matplotlib>=3.5"],
 }
@@ -63,7 +63,16 @@ setup(
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={NAME: ["py.typed", "sim/robots/*.urdf", "*/templates/*"]},
     data_files=data_files,
-    install_requires=["numpy>=1.21", "scipy>=1.8", "mcap>=1.6", "rosbags>=0.11", "rich>=11"],
+    install_requires=[
+        "numpy>=1.21",
+        "scipy>=1.8",
+        "mcap>=1.6",
+        "rosbags>=0.11",
+        "lz4",
+        "ruamel.yaml",
+        "zstandard",
+        "rich>=11",
+    ],
     extras_require=EXTRAS,
     entry_points={
         "console_scripts": [

@@ -1,6 +1,7 @@
 """Helpers for tests on real ROS processes."""
 
 import time
+from functools import partial
 
 import numpy as np
 from std_msgs.msg import Float64MultiArray
@@ -31,8 +32,13 @@ class CommandTap:
         self._seen += [(i["source_timestamp"] * 1e-9, decode_floats(d)) for d, i in self._inlet]
         return sorted(entry for entry in self._seen if entry[0] >= moment)
 
-    def wait_for_motion(self, publishers=2):
-        wait_for(lambda: self._node.count_publishers(self._inlet.topic) >= publishers)
+    def wait_for_watchdog(self):
+        """The tap is not the controller, so nothing else makes sure that it hears a stop."""
+        publishers = partial(self._node.get_publishers_info_by_topic, self._inlet.topic)
+        wait_for(lambda: "watchdog_node" in [publisher.node_name for publisher in publishers()])
+
+    def wait_for_motion(self):
+        self.wait_for_watchdog()
         moment = time.time()
         wait_for(lambda: any(np.any(command) for _, command in self.since(moment)))
 

@@ -5,6 +5,7 @@ It imports what is slow to load only inside `run`.
 """
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -37,6 +38,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     def program() -> int:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the locale
         given = sys.argv[1:] if argv is None else argv
         arguments = build_parser().parse_args(given or ["--help"])
         result = arguments.run(arguments)

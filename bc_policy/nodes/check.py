@@ -12,7 +12,7 @@ from bc_policy.nodes.parameters import EXECUTOR
 from bc_policy.nodes.runtime import Runtime, ros_arguments
 from bc_policy.nodes.survey import Survey
 
-_PATIENCE_S = 7.0  # discovery can take three seconds, and measuring the rate two more
+_PATIENCE_S = 10.0  # discovery can take several seconds, and measuring the rate two more
 
 
 def _robot_configs() -> dict[str, Path]:

@@ -9,7 +9,7 @@ from sensor_msgs.msg import JointState
 
 from bc_policy.control.limits import Limits
 from bc_policy.control.spaces import JointTorque
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.step import LATE_S, Controller, Inputs
 from bc_policy.data.actions import ACTION_TOPIC
 from bc_policy.data.messages import JointStateEncoder
 from bc_policy.errors import InputError, listing
@@ -85,7 +85,9 @@ class Drive:
                 self._log.error(str(error), throttle_duration_sec=2.0)
             controller.stop(str(error).rstrip("."), fault=True)
 
-        if controller.running and (not self._clock or self._clock_runs(monotonic, now)):
+        if controller.running and self._clock:
+            self._follow_clock(monotonic, now)
+        elif controller.running:
             self._step(now)
         if self._moving and not controller.running:
             self._moving = False
@@ -101,8 +103,8 @@ class Drive:
             self._guard.beat(monotonic, self._output.held)
             self._recorded = self._actions.get_subscription_count() > 0 and not self._dry
 
-    def _clock_runs(self, monotonic: float, now: float) -> bool:
-        """Whether simulated time calls for a step. A pause stops the arm, and does not latch."""
+    def _follow_clock(self, monotonic: float, now: float) -> None:
+        """Step once a period of simulated time. A pause stops the arm, and does not latch."""
         assert self._clock is not None
         paused = self._clock.paused(monotonic)
         if paused and not self._paused:
@@ -111,7 +113,10 @@ class Drive:
             self.controller.pause(now, self.senses.inputs)
             self._take_up_arm(now)
         self._paused = paused
-        return not paused and abs(now - self._stepped) > 0.9 * self.period
+        if not -self.period < now - self._stepped < LATE_S:
+            self.controller.stop("the simulated clock jumped", fault=True)
+        while not paused and self.controller.running and now - self._stepped > 0.9 * self.period:
+            self._step(self._stepped + self.period)
 
     def _step(self, now: float) -> None:
         controller, inputs = self.controller, self.senses.inputs
@@ -123,7 +128,9 @@ class Drive:
                 self._guard.beat(time.monotonic(), self._output.held)
         self._steps += 1
         if command is not None and self._steps % self._steps_per_command == 0:
-            self._output.move(inputs, command, now - self._commanded)
+            # After a hiccup, a position target carries on from where it was rather than jump.
+            elapsed = min(now - self._commanded, 1.5 * self._output.target.period)
+            self._output.move(inputs, command, elapsed)
             self._commanded = now
             if self._recorded:
                 self._publish_action(inputs)
@@ -178,23 +185,19 @@ class Drive:
 
     def begin(self, motion: Callable[[float, Inputs], None]) -> None:
         """Begin a motion, but only once the watchdog has confirmed that it guards the run."""
-        if not self.controller.running:
-            self._survey.manager.poll(wait=0.05)
-            self.finish_stop()
-            if missing := self.missing(time.monotonic()):
-                raise InputError(f"Not started. Waiting for {'; '.join(missing)}.")
-            self._hold_others()
-            self._be_guarded()
-            self._take_up_arm(self.now(time.monotonic()))
-            self._moving, self._holding, self._paused, self._stop_until = (
-                True,
-                False,
-                False,
-                -math.inf,
-            )
-            if self._hand:
-                self._hand.forget()
-        motion(self.now(time.monotonic()), self.senses.inputs)
+        if self.controller.running:
+            return motion(self._stepped, self.senses.inputs)
+        self._survey.manager.poll(wait=0.05)
+        self.finish_stop()
+        if missing := self.missing(time.monotonic()):
+            raise InputError(f"Not started. Waiting for {'; '.join(missing)}.")
+        self._hold_others()
+        self._be_guarded()
+        self._take_up_arm(now := self.now(time.monotonic()))
+        self._moving, self._holding, self._paused, self._stop_until = True, False, False, -math.inf
+        if self._hand:
+            self._hand.forget()
+        return motion(now, self.senses.inputs)
 
     def _hold_others(self) -> None:
         """Hold the controller's other joints where they are, but keep a gripper's squeeze."""
@@ -233,7 +236,15 @@ class Drive:
 def _target(runtime: Runtime, survey: Survey, period: float) -> Target:
     settings, robot, probe = runtime.settings, survey.robot, survey.probe
     topic = runtime.resolve(DRY_RUN_TOPIC) if settings.dry_run else survey.topic
-    shared = (topic, probe.kind, probe.joints, robot.joints, survey.states.topic, period)
+    shared = (
+        topic,
+        probe.kind,
+        probe.joints,
+        robot.joints,
+        survey.states.topic,
+        period,
+        probe.name if probe.answered else "",
+    )
     if probe.kind != EFFORT:
         return Target(*shared)
     if others := [joint for joint in probe.joints if joint not in robot.joints]:

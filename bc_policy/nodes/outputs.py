@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -11,11 +11,14 @@ from bc_policy.control.laws import EffortLaw, PositionLaw, VelocityLaw
 from bc_policy.control.limits import Vector
 from bc_policy.control.step import STATE_TIMEOUT_S, Inputs
 from bc_policy.data.messages import encode_floats
-from bc_policy.nodes.parameters import EFFORT, TRAJECTORY, VELOCITY
+from bc_policy.nodes.parameters import EFFORT, RECORDER, TRAJECTORY, VELOCITY
 from bc_policy.nodes.runtime import Runtime
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
+
+
+UNKNOWN_NODE = "_NODE_NAME_UNKNOWN_"  # an endpoint whose node has not been discovered, or has died
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,16 @@ class Target:
     arm: list[str]
     state_topic: str
     period: float  # between commands
+    controller: str  # its node, if that answers questions
     urdf: str = ""  # for efforts only, like the two below
     tip_link: str = ""
     add_gravity: bool = True
+
+
+def listeners(node: Any, topic: str) -> list[Any]:
+    """The subscriptions on a command topic that could be the controller's."""
+    found = node.get_subscriptions_info_by_topic(topic)
+    return [listener for listener in found if listener.node_name not in (RECORDER, UNKNOWN_NODE)]
 
 
 class Output:

@@ -34,13 +34,17 @@ class ControllerProbe:
         self._answers: list[Any] = []
 
     @property
+    def answered(self) -> bool:
+        return len(self._answers) == len(self._QUESTIONS)
+
+    @property
     def known(self) -> bool:
         """A controller that is there is heard out, even if the user has said everything."""
-        heard = len(self._answers) == len(self._QUESTIONS) or not self.caller.present
+        heard = self.answered or not self.caller.present
         return bool(self.joints and self.kind and heard)
 
     def poll(self) -> None:
-        while len(self._answers) < len(self._QUESTIONS):
+        while not self.answered:
             question = self._QUESTIONS[len(self._answers)]
             if (response := self.caller.ask(GetParameters.Request(names=[question]))) is None:
                 return
@@ -48,7 +52,7 @@ class ControllerProbe:
                 list(value.string_array_value) or value.string_value for value in response.values
             ]
             self._answers.append(told[0] if told else None)
-            if len(self._answers) == len(self._QUESTIONS):
+            if self.answered:
                 self._conclude(*self._answers)
 
     def _conclude(self, joints: Any, command_interfaces: Any, interface_name: Any) -> None:

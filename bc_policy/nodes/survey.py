@@ -16,13 +16,13 @@ from bc_policy.control.step import STATE_TIMEOUT_S
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.inlets import Inlet
 from bc_policy.nodes.joint_states import JointTracker
+from bc_policy.nodes.outputs import UNKNOWN_NODE, listeners
 from bc_policy.nodes.parameters import EFFORT, command_topic
 from bc_policy.nodes.probes import ControllerProbe, ManagerProbe, RobotFinder
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.transport import uses_shared_memory
 
 _OUR_NODES = ("executor_node", "watchdog_node")  # dead ones linger in the graph, and are no rivals
-_UNKNOWN_NODE = "_NODE_NAME_UNKNOWN_"
 _TOO_SLOW_HZ = 1.2 / STATE_TIMEOUT_S
 _SLOW_HZ = 50.0
 _SKEW_S = 1.0
@@ -115,17 +115,13 @@ class Survey:
         missing = [
             f"{publisher.node_name} to stop publishing on {self.topic} (two drivers would fight)"
             for publisher in node.get_publishers_info_by_topic(self.topic)
-            if publisher.node_name not in (*_OUR_NODES, _UNKNOWN_NODE)
+            if publisher.node_name not in (*_OUR_NODES, UNKNOWN_NODE)
         ]
-        listeners = [
-            listener
-            for listener in node.get_subscriptions_info_by_topic(self.topic)
-            if listener.node_name != "recorder_node"
-        ]
+        subscribers = listeners(node, self.topic)
         latching = DurabilityPolicy.TRANSIENT_LOCAL
-        if not listeners:
+        if not subscribers:
             missing.append(f"a subscriber to {self.topic} (is the controller configured?)")
-        elif all(listener.qos_profile.durability == latching for listener in listeners):
+        elif all(listener.qos_profile.durability == latching for listener in subscribers):
             missing.append(f"a compatible QoS on {self.topic} (make its subscriber volatile)")
         return missing
 

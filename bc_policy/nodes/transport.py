@@ -18,7 +18,8 @@ PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES
 _PROFILE_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 
 # For discovery on this host only, ROS itself adds the shared-memory transport. This is what it
-# sets up otherwise: no multicast, and announcements to the first 32 local ports.
+# sets up otherwise: no multicast, and announcements to the first 32 local ports. They come more
+# often than by default, as a newcomer that misses one has to wait for the next.
 _LOCAL_PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors><transport_descriptor>
@@ -29,6 +30,9 @@ _LOCAL_PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
     <userTransports><transport_id>udp</transport_id></userTransports>
     <useBuiltinTransports>false</useBuiltinTransports>
     <builtin>
+      <discovery_config>
+        <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+      </discovery_config>
       <metatrafficUnicastLocatorList><locator/></metatrafficUnicastLocatorList>
       <initialPeersList>{peers}</initialPeersList>
     </builtin>

@@ -3,12 +3,14 @@
 import math
 from typing import Any
 
+from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 
 from bc_policy.nodes import heartbeat
+from bc_policy.nodes.calls import Caller
 from bc_policy.nodes.inlets import Inlet
 from bc_policy.nodes.joint_states import JointTracker
-from bc_policy.nodes.outputs import Output, Target
+from bc_policy.nodes.outputs import Output, Target, listeners
 from bc_policy.nodes.pacing import ticks
 from bc_policy.nodes.parameters import VELOCITY
 from bc_policy.nodes.runtime import Runtime
@@ -19,7 +21,15 @@ class Brake:
 
     def __init__(self, runtime: Runtime, target: Target) -> None:
         self.output = Output(runtime, target)
-        self._tracker = JointTracker(target.arm)
+        self._node, self._tracker = runtime.node, JointTracker(target.arm)
+        # Discovery can be one-sided for seconds, and a stop would then go unheard. Endpoints are
+        # announced in order, so an answer to this later client shows that the publisher is known.
+        self._caller = (
+            Caller(runtime, GetParameters, f"{target.controller}/get_parameters")
+            if target.controller
+            else None
+        )
+        self._heard_back = self._connected = False
         # Zero velocity needs no state. All other stops begin where the arm is.
         self._states = (
             None if target.kind == VELOCITY else Inlet(runtime, target.state_topic, JointState)
@@ -28,6 +38,14 @@ class Brake:
     def look(self, now: float) -> None:
         for data, _ in self._states or ():
             self._tracker.add(now, data)
+
+    def connected(self) -> bool:
+        """Whether a stop would reach the controller itself, and not just some listener."""
+        if self._caller and not self._heard_back:
+            self._heard_back = self._caller.ask(GetParameters.Request(names=["joints"])) is not None
+        elif not self._connected:
+            self._connected = bool(listeners(self._node, self.output.target.topic))
+        return self._connected and self.output.connected
 
     @property
     def ready(self) -> bool:
@@ -64,7 +82,7 @@ class Watchdog:
             {
                 "executor": self._executor,
                 "ready": bool(brake and brake.ready and now >= self._stop_until),
-                "connected": bool(brake and brake.output.connected),
+                "connected": bool(brake and brake.connected()),
                 "guarding": self._guarding,
                 "stopped": self._stopped,
             }

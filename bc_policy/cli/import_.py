@@ -1,57 +1,114 @@
-"""Make a dataset of ROS 2 bags, with an episode for each."""
+"""Make a dataset of bags, LeRobot or HDF5 sets, CSV files, or plain matrices."""
 
-from argparse import ArgumentParser, Namespace
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from bc_policy.cli.common import Result, add_output, add_robot, command, progress, user_path
+
+_DIAGNOSED_FRAMES = 500_000  # longer recordings are left to `inspect`, which needs more memory
 
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def _positive(text: str) -> float:
+    try:
+        if 1e-3 <= float(text) <= 1e6:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"must be a number from 0.001 to 1000000, not {text!r}")
+
+
+def _gripper(text: str) -> object:
+    from bc_policy.control.setting import Gripper
+
+    try:
+        joint, opened, closed = _names(text)
+        if 0 < abs(float(opened) - float(closed)) < math.inf:
+            return Gripper(joint, float(opened), float(closed))
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"must be a joint and two positions, as in jaw,0.04,0, not {text!r}")
+
+
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "sources", nargs="+", type=user_path, metavar="SOURCE", help="a bag folder, .mcap or .db3"
+    add = parser.add_argument
+    add(
+        "sources",
+        nargs="+",
+        type=user_path,
+        metavar="SOURCE",
+        help="a recording, or a folder of them",
     )
     add_output(parser, "DATASET", "a new folder")
     add_robot(parser, "the bag's robot_description, if it has one")
-    parser.add_argument("--topic", default="", help="the JointState topic that holds the state")
-    parser.add_argument(
+    add("--topic", default="", help="the JointState topic that holds the state")
+    add(
         "--action-topic",
         default="",
         metavar="TOPIC",
-        help="the topic of joint velocity commands, or 'measured' for the motion itself",
+        help="the topic of joint commands, or 'measured' for the motion itself",
     )
-    parser.add_argument(
-        "--state", type=_names, default=[], metavar="A,B,…", help="the joints to use"
+    for option, meaning in {
+        "--state": "the state's joints, columns or arrays; columns also by number, as in 1-7",
+        "--action": "the action's columns or arrays; in a bag, the joints of a command array",
+        "--joints": "new names for the state's joints, such as the URDF's",
+    }.items():
+        add(option, type=_names, default=[], metavar="A,B,…", help=meaning)
+    for option, (choices, meaning) in {
+        "--action-kind": ("position velocity torque other", "what the action's columns command"),
+        "--units": ("rad deg other", "of joint positions; other units make plain matrices"),
+        "--time-unit": ("s ms us ns", "of a CSV file's time column"),
+        "--layout": ("textbook", "plain matrices are [q, q̇, goal − tip]; needs --urdf and --rate"),
+    }.items():
+        add(option, choices=choices.split(), default="", help=meaning)
+    add("--gripper", type=_gripper, metavar="JOINT,OPEN,CLOSED", help="a gripper and its positions")
+    add("--time", default="", metavar="COLUMN", help="the column that holds the time")
+    add(
+        "--rate",
+        type=_positive,
+        default=0.0,
+        metavar="HZ",
+        help="rows a second, in place of a time",
     )
-    parser.add_argument(
-        "--action",
-        type=_names,
-        default=[],
-        metavar="A,B,…",
-        help="the joints of a command array, in its order",
+    add("--episode", default="", metavar="COLUMN", help="the CSV column that tells episodes apart")
+    add(
+        "--split",
+        type=_positive,
+        default=0.0,
+        metavar="SECONDS",
+        help="start a new episode after a rest or a gap this long, and where the time starts again",
     )
+    add("--salvage", action="store_true", help="take the whole part of a bag that is cut short")
 
 
 def run(arguments: Namespace) -> Result:
-    from dataclasses import fields
+    from dataclasses import fields, replace
 
+    from bc_policy.data.episode import Dataset
     from bc_policy.data.folder import check_vacant, write_dataset
     from bc_policy.data.sources import ImportOptions, import_sources
     from bc_policy.report.findings import findings
 
     check_vacant(arguments.output)
     options = ImportOptions(**{f.name: getattr(arguments, f.name) for f in fields(ImportOptions)})
-    imported = import_sources(progress(arguments.sources, "Reading"), options)
+    imported = import_sources(arguments.sources, options, progress)
     dataset = imported.dataset
     write_dataset(dataset, arguments.output)
-    found = findings(dataset)
+    found = []
+    if dataset.frames > _DIAGNOSED_FRAMES:
+        imported.taken.append(f"To check it: {command('bc_policy', 'inspect', arguments.output)}")
+    elif isinstance(dataset, Dataset):
+        # Findings name the episodes as the folder does.
+        named = [replace(e, name=f"{n:06d}") for n, e in enumerate(dataset.episodes, start=1)]
+        found = findings(replace(dataset, episodes=named))
     return Result(
         {
             "episodes": len(dataset.episodes),
             "frames": dataset.frames,
-            "joints": dataset.joints,
+            "joints": dataset.joints if isinstance(dataset, Dataset) else [],
             "taken": imported.taken,
             "findings": found,
         },

@@ -7,13 +7,12 @@ import numpy as np
 
 from bc_policy.control.step import CORRECTION, TELEOP
 from bc_policy.data.episode import CORRECTED, DEMONSTRATED, GAP_S, gap_threshold
+from bc_policy.data.motion import POSITION, TORQUE, VELOCITY, follows, whole_rows
 from bc_policy.data.streams import Recording
 from bc_policy.errors import InputError, check_choice, listing
 
 ACTION_TOPIC = "executor_node/action"
 MEASURED = "measured"  # in place of a topic: the action is the measured motion
-
-_FOLLOWED = 0.5  # commands are velocities if they miss the measured ones by less than this share
 
 
 @dataclass
@@ -24,7 +23,7 @@ class Actions:
     source: np.ndarray
     origin: str
     gaps: int = 0
-    are_velocities: bool = True
+    space: str = VELOCITY
 
 
 def choose_action_topic(recording: Recording, requested: str) -> str:
@@ -50,49 +49,49 @@ def find_actions(
     topic: str,
     joints: list[str],
     time: np.ndarray,
-    qd: np.ndarray,
+    motion: dict[str, np.ndarray],
     command_joints: Sequence[str],
 ) -> Actions:
-    """The action for each state. `time` is the states' time of arrival in ns."""
+    """The action for each state. `time` is the states' time of arrival in ns.
+
+    `motion` holds the measured velocities, and the positions if position targets may be taken.
+    """
     everywhere = np.full(len(time), DEMONSTRATED, np.int8)
-    if topic in recording.joint_states:
-        stream = recording.joint_states[topic]
+    measured = "the measured joint velocities"
+    if topic == MEASURED:
+        return Actions(motion[VELOCITY], everywhere, measured)
+
+    if stream := recording.joint_states.get(topic):
         for joint in joints:
             check_choice(f"joint on {topic}:", joint, stream.names)
-        series = [stream.series(joint, ["velocity"]) for joint in joints]
-        columns = [pair(time, sent, rows[:, 1:])[0] for sent, rows, _ in series]
-        sent, _, authors = series[0]
-        if not recording.plays(topic, ACTION_TOPIC):
-            authors = np.full(len(sent), TELEOP)
+        offered = {}
+        for space in motion:
+            series = (stream.series(joint, space.removeprefix("joint_")) for joint in joints)
+            offered[space] = np.hstack(
+                [pair(time, sent, rows[:, None])[0] for sent, rows in series]
+            )
+        sent, authors = stream.frame_ids(joints[0])
         codes = DEMONSTRATED * (authors == TELEOP) + CORRECTED * (authors == CORRECTION)
         paired, gaps = pair(time, sent, codes[:, None])
-        source = np.nan_to_num(paired[:, 0]).astype(np.int8)
-        return Actions(np.hstack(columns), source, f"velocities on {topic}", gaps)
-    if topic == MEASURED:
-        return Actions(qd, everywhere, "the measured joint velocities")
-
-    commands, gaps = pair(time, *recording.commands[topic].series())
-    names = command_joints or [
-        n for n in recording.metadata.get("command_joints", "").split(",") if n
-    ]
-    if names:
-        if len(names) != commands.shape[1]:
-            raise InputError(
-                f"{topic} carries {commands.shape[1]} numbers, but {len(names)} joints are named "
-                f"for it: {listing(names)}."
-            )
-        for joint in joints:
-            check_choice(f"joint on {topic}:", joint, names)
-        ordered = commands[:, [names.index(joint) for joint in joints]]
+        if recording.plays(topic, ACTION_TOPIC):
+            source = np.nan_to_num(paired[:, 0]).astype(np.int8)
+            return Actions(offered[VELOCITY], source, f"velocities on {topic}", gaps)
     else:
-        ordered = _order_by_motion(commands, qd)
-    if names and recording.metadata.get("command_kind") == "effort":
-        return Actions(ordered, everywhere, f"torques on {topic}", gaps, are_velocities=False)
-    if not _followed(ordered, qd):
-        return Actions(
-            qd, everywhere, f"the measured joint velocities, which {topic} does not match"
-        )
-    return Actions(ordered, everywhere, f"velocities on {topic}", gaps)
+        commands, gaps = pair(time, *recording.commands[topic].series())
+        listed = recording.metadata.get("command_joints", "").split(",")
+        if names := command_joints or [name for name in listed if name]:
+            ordered = _order_by_name(commands, names, joints, topic)
+            if recording.metadata.get("command_kind") == "effort":
+                return Actions(ordered, everywhere, f"torques on {topic}", gaps, TORQUE)
+            offered = dict.fromkeys(motion, ordered)
+        else:
+            offered = {space: _order_by_motion(commands, motion[space]) for space in motion}
+
+    for space, values in offered.items():
+        if follows(space, values, motion[space]):
+            what = "position targets" if space == POSITION else "velocities"
+            return Actions(values, everywhere, f"{what} on {topic}", gaps, space)
+    return Actions(motion[VELOCITY], everywhere, f"{measured}, which {topic} does not match")
 
 
 def pair(time: np.ndarray, sent: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, int]:
@@ -107,22 +106,25 @@ def pair(time: np.ndarray, sent: np.ndarray, rows: np.ndarray) -> tuple[np.ndarr
     return paired, int((np.diff(seconds) > gap_threshold(seconds)).sum())
 
 
-def _known_rows(commands: np.ndarray, qd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    known = np.isfinite(commands).all(axis=1) & np.isfinite(qd).all(axis=1)
-    return commands[known], qd[known]
+def _order_by_name(
+    commands: np.ndarray, names: Sequence[str], joints: list[str], topic: str
+) -> np.ndarray:
+    if len(names) != commands.shape[1]:
+        raise InputError(
+            f"{topic} carries {commands.shape[1]} numbers, but {len(names)} joints are named "
+            f"for it: {listing(names)}."
+        )
+    for joint in joints:
+        check_choice(f"joint on {topic}:", joint, names)
+    return commands[:, [names.index(joint) for joint in joints]]
 
 
-def _followed(commands: np.ndarray, qd: np.ndarray) -> bool:
-    commands, qd = _known_rows(commands, qd)
-    return bool(np.linalg.norm(commands - qd) < _FOLLOWED * np.linalg.norm(qd))
-
-
-def _order_by_motion(commands: np.ndarray, qd: np.ndarray) -> np.ndarray:
+def _order_by_motion(commands: np.ndarray, motion: np.ndarray) -> np.ndarray:
     """An array names no joints: give each joint the column that its motion followed."""
     from scipy.optimize import linear_sum_assignment
 
-    if commands.shape[1] < qd.shape[1]:
-        return np.full_like(qd, np.nan)
-    sent, measured = _known_rows(commands, qd)
+    if commands.shape[1] < motion.shape[1]:
+        return np.full_like(motion, np.nan)
+    sent, measured = whole_rows(commands, motion)
     _, columns = linear_sum_assignment((sent**2).sum(axis=0) - 2 * measured.T @ sent)
     return commands[:, columns]

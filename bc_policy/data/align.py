@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bc_policy.control.spaces import SPACES
-from bc_policy.data import messages
 from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actions
 from bc_policy.data.episode import Dataset, Episode, gap_threshold
 from bc_policy.data.gripper import gripper_columns
+from bc_policy.data.motion import POSITION, VELOCITY, fill_velocities
 from bc_policy.data.streams import JointStream, Recording
 from bc_policy.errors import InputError, check_choice, listing
 
@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Aligned:
-    """An episode, and what was taken as its state and its action."""
+    """An episode, and what was taken as its time, its state and its action."""
 
     episode: Episode
     state_topic: str
     action_origin: str
+    action_space: str
+    clock: str
 
 
 def choose_state_topic(recording: Recording, requested: str = "") -> str:
@@ -55,7 +57,10 @@ def align(
     action_topic: str = "",
     command_joints: Sequence[str] = (),
 ) -> Aligned:
-    """Give each joint state the goal in force at its arrival, and the next action sent."""
+    """Give each joint state the goal in force at its arrival, and the next action sent.
+
+    Where `arm.action_space` is empty, the actions stay in the space that they were sent in.
+    """
     topic, joints, robot = choose_state_topic(recording, topic), arm.joints, arm.robot
     stream = recording.joint_states[topic]
     if missing := [joint for joint in joints if joint not in stream.names]:
@@ -63,12 +68,17 @@ def align(
             f"{recording.name}: {topic} lacks {listing(missing)}. It has: {listing(stream.names)}."
         )
     arrival, stamps, q, qd = _states(stream, joints)
-    time = (arrival - arrival[0]) * 1e-9
-    if recording.metadata.get("clock") == "simulated":
-        time = np.maximum.accumulate(stamps - stamps[0])
-    qd = np.where(np.isfinite(qd), qd, differentiate(_motion_clock(time, stamps), q))
+    time, clock = (arrival - arrival[0]) * 1e-9, "each message's arrival"
+    stamps -= stamps[0]
+    if recording.metadata.get("clock") == "simulated" or not time[-1]:
+        time, clock = np.maximum.accumulate(stamps), "the header stamps"
+    # Arrival times jitter, so velocities come from the header stamps if those rise throughout.
+    fill_velocities(stamps if (stamps[1:] > stamps[:-1]).all() else time, q, qd)
+    del stamps
     action_topic = choose_action_topic(recording, action_topic)
-    actions = find_actions(recording, action_topic, joints, arrival, qd, command_joints)
+    motion = {VELOCITY: qd} | ({POSITION: q} if arm.action_space in ("", POSITION) else {})
+    actions = find_actions(recording, action_topic, joints, arrival, motion, command_joints)
+    space = arm.action_space or actions.space
 
     notes = []
     if recording.cut_short:
@@ -77,12 +87,10 @@ def align(
         notes.append(f"{actions.gaps} gaps in {action_topic}; states in them have no action")
     rows = _thin(time, float(recording.metadata.get("rate", 0)))
     action = actions.values[rows]
-    if actions.are_velocities:
-        action = SPACES[arm.action_space].of_velocities(robot, q[rows], qd[rows], action)
-    elif arm.action_space != "joint_torque":
-        raise InputError(
-            f"{recording.name} holds torques, but the dataset's actions are {arm.action_space}."
-        )
+    if actions.space == VELOCITY:
+        action = SPACES[space].of_velocities(robot, q[rows], qd[rows], action)
+    elif actions.space != space:
+        raise InputError(f"{recording.name} holds torques, but the dataset's actions are {space}.")
     goal = _goals(recording, robot, arrival[rows], q[rows])
     gripper = gripper_columns(recording, arm.gripper, topic, action_topic, arrival[rows])
     episode = Episode(
@@ -96,41 +104,21 @@ def align(
         actions.source[rows],
         notes,
     )
-    return Aligned(episode, topic, actions.origin)
-
-
-def differentiate(time: np.ndarray, q: np.ndarray) -> np.ndarray:
-    """Velocities from positions, looking backwards only, and never across a gap."""
-    steps = np.diff(q, axis=0, prepend=q[:1])
-    travelled = np.cumsum(np.nan_to_num((steps + np.pi) % (2 * np.pi) - np.pi), axis=0)
-    breaks = (np.diff(time, prepend=time[0]) > gap_threshold(time)) | np.isnan(steps).any(axis=1)
-    rows = np.arange(len(time))
-    earlier = np.searchsorted(time, time - 0.02, side="right") - 1  # 20 ms smooths encoder steps
-    earlier = np.maximum(earlier, np.maximum.accumulate(np.where(breaks, rows, 0)))
-    span = np.where(time > time[earlier], time - time[earlier], np.nan)
-    return (travelled - travelled[earlier]) / span[:, None]
+    return Aligned(episode, topic, actions.origin, space, clock)
 
 
 def _states(stream: JointStream, joints: list[str]) -> tuple[np.ndarray, ...]:
     """Arrival times, stamps, positions and velocities, with a row for each of the first joint's."""
-    q, qd = [], []
-    for index, joint in enumerate(joints):
-        times, rows, _ = stream.series(joint, ["position", "velocity"])
-        if not index:
-            arrival, stamps = times, rows[:, 0]
-        elif not np.array_equal(times, arrival):
+    arrival, stamps, q, qd = stream.read(joints)
+    for column, joint in enumerate(joints):
+        if not stream.sent_together(joint, joints[0]):
+            times, _, positions, velocities = stream.read([joint])
             newest = np.searchsorted(times, arrival, side="right") - 1
             age = (arrival - times[newest]) * 1e-9
             fresh = (newest >= 0) & (age <= gap_threshold((times - times[0]) * 1e-9))
-            rows = np.where(fresh[:, None], rows[newest], np.nan)
-        q.append(rows[:, 1].copy())
-        qd.append(rows[:, 2].copy())
-    return arrival, stamps, np.column_stack(q), np.column_stack(qd)
-
-
-def _motion_clock(time: np.ndarray, stamps: np.ndarray) -> np.ndarray:
-    """Arrival times jitter, so use the header stamps if they rise throughout."""
-    return stamps - stamps[0] if (np.diff(stamps) > 0).all() else time
+            q[:, column] = np.where(fresh, positions[newest, 0], np.nan)
+            qd[:, column] = np.where(fresh, velocities[newest, 0], np.nan)
+    return arrival, stamps, q, qd
 
 
 def _thin(time: np.ndarray, rate: float) -> np.ndarray | slice:
@@ -143,20 +131,19 @@ def _thin(time: np.ndarray, rate: float) -> np.ndarray | slice:
 def _goals(
     recording: Recording, robot: "Robot | None", arrival: np.ndarray, q: np.ndarray
 ) -> np.ndarray:
-    goals = np.full((len(arrival), 6), np.nan)
     if robot is None or not recording.goals:
-        return goals
+        return np.broadcast_to(np.nan, (len(arrival), 6))
     if len(recording.goals) > 1:
         raise InputError(f"{recording.name} has several goal topics: {listing(recording.goals)}.")
     from bc_policy.control.goals import goal_in_root
 
     (received,) = recording.goals.values()
-    received.sort()
+    received.sort(key=lambda timed: timed[0])
+    goals = np.full((len(arrival), 6), np.nan)
     starts = np.searchsorted(arrival, [time for time, _ in received]).tolist()
-    for (_, data), start, end in zip(received, starts, [*starts[1:], len(arrival)]):
+    for (_, goal), start, end in zip(received, starts, [*starts[1:], len(arrival)]):
         if start < end:
-            goal = messages.decode(data, messages.POSE)
-            robot.update(q[start])
+            robot.update(q[start].astype(float))
             frame = robot.link_pose(goal.header.frame_id)
             goals[start:end] = goal_in_root(goal.pose, *frame, identity_counts=False)
     return goals

@@ -1,71 +1,96 @@
-"""Reads ROS 2 bags, the recorder's own logs among them."""
+"""Reads ROS bags, the recorder's own logs among them, whichever files they are stored in."""
 
-import struct
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from mcap import records
-from mcap.exceptions import InvalidMagic, McapError
-from mcap.stream_reader import StreamReader
-from zstandard import ZstdError
+import zstandard
 
-from bc_policy.data.streams import Recording
-from bc_policy.errors import InputError
+from bc_policy.data.db3_file import read_db3
+from bc_policy.data.mcap_file import read_mcap
+from bc_policy.data.ros1_file import read_ros1
+from bc_policy.data.streams import Batch, Recording
+from bc_policy.errors import InputError, listing
 
-SUFFIXES = (".mcap", ".db3")
-MAX_RECORD_BYTES = 2**30
+METADATA = "metadata.yaml"
+SUFFIXES = (".mcap", ".db3", ".bag", ".active", ".zstd")
+
+_READERS = {".mcap": read_mcap, ".db3": read_db3, ".bag": read_ros1, ".active": read_ros1}
+_SPLIT_NS = 10**9 // 2  # a file that starts this soon after the one before it continues that one
+_NUMBERED = re.compile(r"(.*)_(\d+)\.[\w.]+")
 
 
-def is_bag(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file() if path.is_dir() else path.suffix in SUFFIXES
+def natural_order(path: Path) -> list[str]:
+    """A key that sorts demo_2 before demo_10."""
+    parts = re.split(r"(\d+)", str(path.parent / path.stem))
+    return [part.zfill(20) if part.isdecimal() else part for part in parts]
 
 
 def read_bag(path: Path) -> Recording:
-    """Read a bag folder, or one .mcap or .db3 file."""
+    """Read a bag folder that has its metadata.yaml, or one file."""
     recording = Recording(path.name if path.is_dir() else path.stem)
-    try:
-        if path.suffix == ".mcap" and path.is_file():
-            _read_mcap(path, recording)
-        else:
-            _read_rosbag2(path, recording)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    for file in _listed_files(path) if path.is_dir() else [path]:
+        _read_into(recording, file)
     return recording
 
 
-def _read_mcap(path: Path, recording: Recording) -> None:
-    """Read from front to back, so that a file with no index or no end gives all that it has."""
-    types: dict[int, str] = {}
-    channels: dict[int, tuple[str, str]] = {}
-    with path.open("rb") as file:
-        reader = StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
-        try:
-            for record in reader.records:
-                if isinstance(record, records.Message):
-                    recording.add(*channels[record.channel_id], record.log_time, record.data)
-                elif isinstance(record, records.Schema):
-                    types[record.id] = record.name
-                elif isinstance(record, records.Channel):
-                    readable = record.message_encoding == "cdr"
-                    channels[record.id] = record.topic, types[record.schema_id] if readable else ""
-                elif isinstance(record, records.Metadata):
-                    recording.metadata |= record.metadata
-        except InputError:
-            raise
-        except InvalidMagic as error:
-            if file.tell() <= 8:
-                raise InputError("It is not an MCAP file.") from error
-            recording.cut_short = True
-        except (McapError, ZstdError, struct.error, ValueError, KeyError, RuntimeError):
-            recording.cut_short = True
+def read_bags(paths: Iterable[Path]) -> Iterator[Recording]:
+    """A recording for each bag. The numbered files of a split bag count as one."""
+    recording, expected = None, None
+    for path in paths:
+        numbered = _NUMBERED.fullmatch(path.name) if path.is_file() else None
+        place = numbered and (path.parent, numbered[1], int(numbered[2]))
+        if recording and place and place == expected and _continues(path, recording):
+            _read_into(recording, path)
+        else:
+            if recording:
+                yield recording
+            recording = read_bag(path)
+        expected = place and (*place[:2], place[2] + 1)
+    if recording:
+        yield recording
 
 
-def _read_rosbag2(path: Path, recording: Recording) -> None:
-    import apsw
-    from rosbags.rosbag2 import Reader, ReaderError
+def _continues(file: Path, recording: Recording) -> bool:
+    first = next(_batches(file, Recording("")), None)
+    return first is not None and abs(int(first.times.min()) - recording.end) < _SPLIT_NS
+
+
+def _read_into(recording: Recording, file: Path) -> None:
+    try:
+        for batch in _batches(file, recording):
+            recording.add(batch)
+    except (InputError, zstandard.ZstdError) as error:
+        raise InputError(f"{file}: {error}") from error
+
+
+def _batches(file: Path, recording: Recording) -> Iterator[Batch]:
+    if file.suffix.lower() == ".zstd":
+        with TemporaryDirectory() as scratch:
+            unpacked = Path(scratch, file.stem)
+            with file.open("rb") as source, unpacked.open("wb") as target:
+                zstandard.ZstdDecompressor().copy_stream(source, target)
+            yield from _batches(unpacked, recording)
+    elif reader := _READERS.get(file.suffix.lower()):
+        yield from reader(file, recording)
+    else:
+        raise InputError(f"It is not a bag, whose name ends in one of: {listing(SUFFIXES)}.")
+
+
+def _listed_files(folder: Path) -> list[Path]:
+    from ruamel.yaml import YAML, YAMLError
 
     try:
-        with Reader(path) as reader:
-            for connection, time, data in reader.messages():
-                recording.add(connection.topic, connection.msgtype, time, bytes(data))
-    except (ReaderError, apsw.Error) as error:
-        raise InputError(f"It is not a readable ROS 2 bag ({error}).") from error
+        information = YAML(typ="safe").load(folder / METADATA)["rosbag2_bagfile_information"]
+        files = [folder / Path(name).name for name in information["relative_file_paths"]]
+    except (YAMLError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder / METADATA} is damaged. Give the bag's .mcap or .db3 files instead."
+        ) from error
+    if missing := [file.name for file in files if not file.exists()]:
+        raise InputError(
+            f"{folder} lacks {listing(missing)}, which its {METADATA} lists. "
+            "To do without, give the bag's other files instead of the folder."
+        )
+    return files

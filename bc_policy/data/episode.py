@@ -1,6 +1,6 @@
 """Demonstrations in memory."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,11 +16,14 @@ if TYPE_CHECKING:
 GAP_S = 0.1  # a silence is a gap when it is longer than this, and than five usual intervals
 UNTAUGHT, DEMONSTRATED, CORRECTED = 0, 1, 2  # values of `Episode.source`
 STILL_RANGE = 0.005  # rad or m; a joint that stays within this range only shows sensor noise
+EPISODE_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "source")
 
 
 def gap_threshold(time: np.ndarray) -> float:
     """The interval, in seconds, above which samples at these times count as missing."""
-    return max(GAP_S, 5 * float(np.median(np.diff(time)))) if len(time) > 1 else GAP_S
+    if len(time) < 2:
+        return GAP_S
+    return max(GAP_S, 5 * float(np.median(np.diff(time), overwrite_input=True)))
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Episode:
     `time` is measured, in seconds from the first row. `action` is in the dataset's action space.
     `goal` is a position and a rotation vector in the root frame. `gripper` holds the measured and
     the commanded closure, or has no columns. `source` says who chose each action. `notes` say what
-    went wrong in the recording.
+    went wrong in the recording, and `origin` what it was imported from.
     """
 
     name: str
@@ -42,6 +45,7 @@ class Episode:
     gripper: np.ndarray
     source: np.ndarray
     notes: list[str] = field(default_factory=list)
+    origin: str = ""
 
     def __post_init__(self) -> None:
         tables = (self.q, self.qd, self.action, self.goal, self.gripper)
@@ -64,13 +68,23 @@ class Episode:
         goal, source = np.full((rows, 6), np.nan), np.full(rows, DEMONSTRATED, np.int8)
         return cls(name, time, q, qd, action, goal, np.empty((rows, 0)), source)
 
+    def widened(self) -> "Episode":
+        """The same in double precision. Long recordings are imported in single precision."""
+        names = ("q", "qd", "action")
+        return replace(self, **{n: getattr(self, n).astype(float, copy=False) for n in names})
+
+    def part(self, rows: slice) -> "Episode":
+        """A run of rows, as an episode whose time starts from zero."""
+        arrays = {name: getattr(self, name)[rows] for name in EPISODE_ARRAYS}
+        return replace(self, **arrays | {"time": arrays["time"] - arrays["time"][0]})
+
     @property
     def duration(self) -> float:
         return float(self.time[-1] - self.time[0])
 
     @property
     def has_goal(self) -> bool:
-        return bool(np.isfinite(self.goal).any())
+        return bool(np.isfinite(self.goal[:, 0]).any())
 
     @cached_property
     def known_q(self) -> np.ndarray:
@@ -79,8 +93,15 @@ class Episode:
 
     @cached_property
     def moves(self) -> bool:
-        q = self.known_q
-        return len(q) > 1 and bool(np.ptp(np.unwrap(q, axis=0), axis=0).max() > STILL_RANGE)
+        return any(map(_travels, self.q.T))
+
+
+def _travels(positions: np.ndarray) -> bool:
+    """Whether a joint leaves its first position. A reading that wraps at ±π is no motion."""
+    away = positions[np.isfinite(positions)]
+    away -= away[:1] - np.pi
+    away %= 2 * np.pi
+    return len(away) > 1 and bool(np.ptp(away) > STILL_RANGE)
 
 
 @dataclass
@@ -114,12 +135,51 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Matrices:
-    """Plain states and actions, with no robot, time or units."""
+    """Plain states and actions, with no robot and no known units. Their policy drives no arm.
+
+    Names and `time`, in seconds from each episode's first row, are there if the source had them.
+    """
 
     states: np.ndarray
     actions: np.ndarray
     episode_ends: np.ndarray  # the exclusive end row of each episode
-    duration: None = None
+    state_names: list[str] = field(default_factory=list)
+    action_names: list[str] = field(default_factory=list)
+    time: np.ndarray | None = None
+    episode_names: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def joined(cls, parts: "list[Matrices]") -> "Matrices":
+        """The episodes of all parts, which have the same columns."""
+        lengths = [rows.stop - rows.start for part in parts for rows in part.episodes]
+        times = [part.time for part in parts if part.time is not None]
+        return replace(
+            parts[0],
+            states=np.vstack([part.states for part in parts]),
+            actions=np.vstack([part.actions for part in parts]),
+            episode_ends=np.cumsum(lengths),
+            time=np.concatenate(times) if len(times) == len(parts) else None,
+            episode_names=[name for part in parts for name in part.episode_names],
+            notes=[note for part in parts for note in part.notes],
+        )
+
+    def part(self, rows: slice) -> "Matrices":
+        """A run of rows, as one episode whose time starts from zero."""
+        states, actions = self.states[rows], self.actions[rows]
+        time = None if self.time is None else self.time[rows] - self.time[rows][0]
+        ends = np.array([len(states)])
+        return Matrices(states, actions, ends, self.state_names, self.action_names, time)
+
+    @property
+    def rate(self) -> float | None:
+        """The usual number of rows a second."""
+        steps = np.diff(self.time) if self.time is not None else np.empty(0)
+        return float(1 / np.median(steps[steps > 0])) if (steps > 0).any() else None
+
+    @property
+    def duration(self) -> float | None:
+        return None if self.time is None else float(self.time[self.episode_ends - 1].sum())
 
     @property
     def frames(self) -> int:

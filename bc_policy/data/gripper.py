@@ -33,26 +33,26 @@ def gripper_columns(
         return np.empty((len(arrival), 0))
     stream = recording.joint_states[topic]
     check_choice(f"gripper joint on {topic}:", gripper.joint, stream.names)
-    times, rows, _ = stream.series(gripper.joint, ["position"])
+    times, positions = stream.series(gripper.joint, "position")
     newest = np.searchsorted(times, arrival, side="right") - 1
-    closures = np.asarray(gripper.closure(rows[:, 1]))
+    closures = np.asarray(gripper.closure(positions))
     measured = np.where(newest >= 0, closures[newest], np.nan)
-    commanded = _intent(closures)[newest.clip(min=0)]
+    commanded = intent(closures)[newest.clip(min=0)]
 
     actions = recording.joint_states.get(action_topic)
     if actions and gripper.joint in actions.names:
-        sent, rows, _ = actions.series(gripper.joint, ["position"])
-        told = gripper.closure(pair(arrival, sent, rows[:, 1:])[0][:, 0])
+        sent, positions = actions.series(gripper.joint, "position")
+        told = gripper.closure(pair(arrival, sent, positions[:, None])[0][:, 0])
         commanded = np.where(np.isnan(told), commanded, told)
     return np.column_stack((measured, commanded))
 
 
-def _intent(closures: np.ndarray) -> np.ndarray:
+def intent(closures: np.ndarray) -> np.ndarray:
     """Fully open or fully closed, by the way that the gripper last moved.
 
     The measured position would make a poor command: fingers told to stop at an object do not grip.
     """
-    intent = np.empty(len(closures))
+    closed = np.empty(len(closures))
     turning_point = closures[0]
     closing = bool(turning_point > 2 * _TRAVEL)
     for row, closure in enumerate(closures.tolist()):
@@ -60,5 +60,5 @@ def _intent(closures: np.ndarray) -> np.ndarray:
             turning_point = closure
         elif abs(closure - turning_point) > _TRAVEL:
             closing, turning_point = not closing, closure
-        intent[row] = closing
-    return intent
+        closed[row] = closing
+    return closed

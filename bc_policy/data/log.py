@@ -1,5 +1,6 @@
 """The recorder's log: raw messages in an MCAP file that stays readable if its writer dies."""
 
+import fcntl
 import os
 from pathlib import Path
 
@@ -10,12 +11,23 @@ from bc_policy.data.messages import typestore
 METADATA_NAME = "bc_policy"
 
 
+def is_being_written(path: Path) -> bool:
+    """Whether a `LogWriter`, in any process, still has this file open."""
+    with path.open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 class LogWriter:
     """Appends to a new file. Everything before the last `sync` survives a crash."""
 
     def __init__(self, path: Path, metadata: dict[str, str]) -> None:
         self.path = path
         self._file = path.open("xb")
+        fcntl.flock(self._file, fcntl.LOCK_EX)
         self._writer = Writer(self._file)
         self._writer.start(profile="ros2")
         self._writer.add_metadata(METADATA_NAME, metadata)

@@ -28,12 +28,13 @@ def typestore() -> Any:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def decode(data: bytes, message_type: str) -> Any:
+def decode(data: bytes, message_type: str, ros1: bool = False) -> Any:
     """Deserialise a message of any standard type."""
     from rosbags.serde import SerdeError
 
     try:
-        return typestore().deserialize_cdr(data, message_type)
+        cdr = typestore().ros1_to_cdr(data, message_type) if ros1 else data
+        return typestore().deserialize_cdr(cdr, message_type)
     except (SerdeError, struct.error, ValueError, IndexError, AssertionError) as error:
         raise InputError(f"A {message_type} message is damaged.") from error
 
@@ -43,38 +44,47 @@ class JointLayout:
 
     `values.unpack_from(data)` gives seconds, nanoseconds, then positions, velocities and efforts.
     `columns[field]` maps each joint to its place there, and is empty for a field that was not sent.
+    `spans[field]` are that field's bytes, and `fixed` the places of the bytes that never differ.
+    ROS 1 lays the message out alike, but with no padding and no end to its strings.
     """
 
-    def __init__(self, data: bytes) -> None:
-        order = "<" if data[1] & 1 else ">"
-        shape, values = f"{order}xB10x", f"{order}4xiI"
+    def __init__(self, data: bytes, ros1: bool = False) -> None:
+        self.order = order = "<" if ros1 or data[1] & 1 else ">"
+        shape, values = f"{order}12x" if ros1 else f"{order}xB10x", f"{order}4xiI"
         offset = 12
+        self.fixed = [] if ros1 else [1]
 
         def count() -> int:
             nonlocal offset, shape, values
-            padding = -offset % 4  # holds whatever was in memory, so it is never compared
+            padding = 0 if ros1 else -offset % 4  # holds anything, so it is never compared
             (number,) = struct.unpack_from(f"{order}I", data, offset + padding)
             offset += padding + 4
+            self.fixed += range(offset - 4, offset)
             shape, values = f"{shape}{padding}xI", f"{values}{padding + 4}x"
             return number
 
         def text() -> str:
             nonlocal offset, shape, values
             size = count()
-            offset += size
+            if (offset := offset + size) > len(data):
+                raise ValueError("a name runs past its end")
+            self.fixed += range(offset - size, offset)
             shape, values = f"{shape}{size}s", f"{values}{size}x"
-            return data[offset - size : offset - 1].decode()
+            return data[offset - size : offset - (not ros1)].decode()
 
         self.frame_id = text()
         if (joints := count()) > MAX_JOINTS:
             raise ValueError(f"it names more than {MAX_JOINTS} joints")
         self.names = [text() for _ in range(joints)]
         self.columns: dict[str, dict[str, int]] = {}
+        self.spans: dict[str, slice] = {}
         self.width = 2
         for field in ("position", "velocity", "effort"):
             size = count()
-            padding = (4 - offset) % 8 if size else 0
-            offset += padding + 8 * size
+            padding = (4 - offset) % 8 if size and not ros1 else 0
+            if (offset := offset + padding + 8 * size) > len(data):
+                raise ValueError(f"its {field} runs past its end")
+            self.spans[field] = slice(offset - 8 * size, offset)
             shape, values = f"{shape}{padding + 8 * size}x", f"{values}{padding}x{size}d"
             self.columns[field] = dict(zip(self.names, range(self.width, self.width + size)))
             self.width += size
@@ -88,13 +98,13 @@ class JointLayouts:
     def __init__(self) -> None:
         self._known: list[tuple[int, JointLayout]] = []
 
-    def of(self, data: bytes) -> JointLayout:
+    def of(self, data: bytes, ros1: bool = False) -> JointLayout:
         size = len(data)
         for known_size, layout in self._known:
             if size == known_size and layout.shape.unpack_from(data) == layout.expected:
                 return layout
         try:
-            layout = JointLayout(data)
+            layout = JointLayout(data, ros1)
         except (struct.error, ValueError, IndexError) as error:
             raise InputError(f"A JointState message is damaged: {error}.") from error
         self._known = [(size, layout), *self._known[: _MAX_LAYOUTS - 1]]

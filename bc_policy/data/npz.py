@@ -1,6 +1,6 @@
 """Reads the textbook's `manip_demos.npz`: `states`, `actions`, and optionally `episode_ends`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,24 @@ def read_npz(path: Path) -> Matrices:
     return matrices_from(read_arrays(path, "an .npz archive"), str(path))
 
 
+def has_matrices(names: Iterable[str]) -> bool:
+    found = set(map(str.lower, names))
+    return {"states", "actions"} <= found or {"phi_tilde", "a"} <= found
+
+
 def matrices_from(given: Mapping[str, np.ndarray], source: str) -> Matrices:
     """Check named arrays, whatever the letter case of their names."""
     arrays = {name.lower(): np.asarray(array) for name, array in given.items()}
-    if len(arrays) < len(given) or not {"states", "actions"} <= set(arrays):
+    if len(arrays) < len(given) or not has_matrices(arrays):
         raise InputError(
-            f"{source} must hold one array named states and one named actions, "
+            f"{source} must hold arrays named states and actions, or Phi_tilde and A, "
             f"but holds: {listing(given)}."
         )
+    if "states" not in arrays or "actions" not in arrays:
+        features = as_matrix(arrays["phi_tilde"], f"{source}: Phi_tilde")
+        if (features[:, -1] != 1).any():
+            raise InputError(f"{source}: the last column of Phi_tilde must be all ones.")
+        arrays |= {"states": features[:, :-1], "actions": arrays["a"]}
     states, actions = (as_matrix(arrays[k], f"{source}: {k}") for k in ("states", "actions"))
     if len(states) != len(actions):
         raise InputError(

@@ -1,114 +1,190 @@
 """Opens whatever holds demonstrations."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from bc_policy.control.urdf import read_urdf
+import numpy as np
+
 from bc_policy.data import bag, folder
-from bc_policy.data.align import align, choose_state_topic
-from bc_policy.data.episode import Dataset, Matrices
-from bc_policy.data.gripper import recorded_gripper
+from bc_policy.data.episode import STILL_RANGE, Dataset, Matrices
+from bc_policy.data.from_bags import import_bags
+from bc_policy.data.from_tables import import_table
+from bc_policy.data.kinds import find_sources, holds_demonstrations
+from bc_policy.data.layout import ends_at_jumps, on_arm
+from bc_policy.data.motion import between_pauses
 from bc_policy.data.npz import read_npz
-from bc_policy.errors import InputError
-from bc_policy.files import PathLike, array_names
+from bc_policy.data.options import Imported, ImportOptions
+from bc_policy.data.table import Table
+from bc_policy.data.text_matrices import read_text_matrices
+from bc_policy.errors import InputError, listing
+from bc_policy.files import PathLike
 
-_KINDS = "a dataset folder, a ROS 2 bag (a folder, .mcap or .db3), or an .npz of states and actions"
+__all__ = ["ImportOptions", "holds_demonstrations", "import_sources", "load_dataset"]
 
-
-@dataclass(frozen=True)
-class ImportOptions:
-    """The options of `bc_policy import`. Whatever is left empty is found in the source."""
-
-    urdf: str = ""  # a path
-    tip_link: str = ""
-    topic: str = ""
-    action_topic: str = ""
-    state: Sequence[str] = ()
-    action: Sequence[str] = ()
-
-
-@dataclass
-class Imported:
-    """A dataset, and a line for each source that says what was taken from it."""
-
-    dataset: Dataset
-    taken: list[str] = field(default_factory=list)
+_COLUMN_OPTIONS = ("state", "action", "joints", "units", "time", "time_unit", "episode")
+_STILL_SHARE = 0.005  # of the widest column's range, where units are not known
 
 
 def load_dataset(path: PathLike) -> Dataset | Matrices:
     """Open a dataset folder, or any file that `bc_policy import` reads without options."""
-    source = _existing(path)
+    source = Path(path).expanduser()
     if folder.is_dataset(source):
         return folder.read_dataset(source)
-    if source.suffix.lower() == ".npz":
-        return read_npz(source)
-    return import_sources([source], ImportOptions()).dataset
+    data = import_sources([source], ImportOptions()).dataset
+    if isinstance(data, Dataset):
+        data.episodes = [episode.widened() for episode in data.episodes]
+    return data
 
 
-def import_sources(paths: Iterable[PathLike], options: ImportOptions) -> Imported:
-    """Make one episode of each bag. The first one decides the joints."""
-    imported = None
-    for source in map(_existing, paths):
-        if not bag.is_bag(source):
+def import_sources(
+    paths: Iterable[PathLike],
+    options: ImportOptions,
+    track: Callable[[list[Any], str], Iterable[Any]] = lambda items, description: items,
+) -> Imported:
+    """The episodes of all sources, which must have the same joints or columns."""
+    sources = list(dict.fromkeys(s for p in paths for s in find_sources(Path(p).expanduser())))
+    parts, names = [], []
+    if bags := [path for kind, path in sources if kind == "bag"]:
+        parts.append(import_bags(bag.read_bags(track(bags, "Reading bags")), options))
+        names.append(bags[0].name)
+    else:
+        options.refuse(["topic", "action_topic", "salvage"], "no source is a bag")
+    said: dict[str, list[str]] = {}
+    for kind, path in track([source for source in sources if source[0] != "bag"], "Reading"):
+        part = _import(kind, path, options)
+        for line in part.taken:
+            said.setdefault(line, []).append(path.resolve().name)
+        parts.append(Imported(part.dataset))
+        names.append(path.name)
+    taken = parts[0].taken + [f"{listing(files, 3)}: {line}" for line, files in said.items()]
+    data = _joined([part.dataset for part in parts], names)
+    return Imported(_split(data, options.split) if options.split else data, taken)
+
+
+def _import(kind: str, path: Path, options: ImportOptions) -> Imported:
+    try:
+        found = _read(kind, path, options)
+        if isinstance(found, Table):
+            imported = import_table(found, options)
+        elif kind == "dataset" and not (options.layout and isinstance(found, Matrices)):
+            unused = (*_COLUMN_OPTIONS, "urdf", "tip_link", "rate", "layout", "action_kind")
+            options.refuse([*unused, "gripper"], "a dataset is imported as it is")
+            return Imported(found, ["it is taken as it is.", *found.notes])
+        else:
+            assert isinstance(found, Matrices)
+            options.refuse(_COLUMN_OPTIONS, "its matrices are already the state and the action")
+            said = f"{found.states.shape[1]} state and {found.actions.shape[1]} action columns"
+            imported = Imported(_at_rate(found, options.rate), [f"plain matrices of {said}."])
+            if not options.layout:
+                of_arms = ("urdf", "tip_link", "gripper", "action_kind")
+                options.refuse(of_arms, "plain matrices have an arm only with --layout textbook")
+        return _as_textbook(imported, options) if options.layout else imported
+    except InputError as error:
+        named = str(error).startswith(str(path))
+        raise InputError(str(error) if named else f"{path}: {error}") from error
+
+
+def _read(kind: str, path: Path, options: ImportOptions) -> Dataset | Matrices | Table:
+    """Each format's library is loaded only when it is needed."""
+    if kind == "csv":
+        from bc_policy.data.csv_file import read_csv
+
+        return read_csv(path, options)
+    options.refuse(["time_unit", "episode"], "it is not a CSV file")
+    if kind == "lerobot":
+        from bc_policy.data.lerobot import read_lerobot
+
+        return read_lerobot(path, options)
+    if kind == "hdf5":
+        from bc_policy.data.hdf5 import read_hdf5
+
+        return read_hdf5(path, options)
+    if kind == "mat":
+        from bc_policy.data.mat_file import read_mat
+
+        return read_mat(path, options)
+    if kind == "dataset":
+        return folder.read_dataset(path)
+    return read_npz(path) if kind == "npz" else read_text_matrices(path)
+
+
+def _at_rate(data: Matrices, rate: float) -> Matrices:
+    if not rate:
+        return data
+    counts = [np.arange(rows.stop - rows.start) for rows in data.episodes]
+    return replace(data, time=np.concatenate(counts) / rate)
+
+
+def _as_textbook(imported: Imported, options: ImportOptions) -> Imported:
+    data = imported.dataset
+    if isinstance(data, Dataset):
+        return imported
+    if not options.urdf or data.time is None:
+        raise InputError("--layout textbook needs the arm and the rate: add --urdf FILE --rate HZ.")
+    if options.action_kind == "other" or options.units not in ("", "rad"):
+        raise InputError("--layout textbook is in SI units, with a joint command as the action.")
+    arm, kind = options.arm([]), options.action_kind or "velocity"
+    arm.action_space = f"joint_{kind}"
+    dataset = on_arm(data, arm)
+    said = (
+        f"the state is [q, q̇, goal − tip] of {listing(arm.joints)} and {arm.tip_link}, in rad and "
+        f"m; the action is each joint's {kind} (--action-kind says otherwise)."
+    )
+    if len(dataset.episodes) == 1 and options.rate:
+        (whole,) = dataset.episodes
+        ends = ends_at_jumps(whole.q, whole.qd, options.rate)
+        if len(ends) > len(whole.q) / 3:
             raise InputError(
-                f"{source} is not a kind of recording that can be read. Give {_KINDS}."
+                f"Its rows are not a motion at {options.rate:g} Hz: q jumps from one to the next. "
+                "Check --rate. Shuffled rows can only be plain matrices."
             )
-        recording = bag.read_bag(source)
-        if imported is None:
-            stream = recording.joint_states[choose_state_topic(recording, options.topic)]
-            urdf = read_urdf(options.urdf) if options.urdf else recording.urdf
-            tip_link = options.tip_link or recording.metadata.get("tip_link", "")
-            imported = Imported(
-                _arm(urdf, tip_link, options.state, stream.names, stream.main_names)
-            )
-            imported.dataset.action_space = recording.metadata.get("action_space", "joint_velocity")
-            imported.dataset.gripper = recorded_gripper(recording)
-        dataset = imported.dataset
-        aligned = align(
-            recording,
-            dataset,
-            options.topic,
-            options.action_topic,
-            options.action,
+        dataset = on_arm(replace(data, episode_ends=ends), arm)
+        said += " A new episode starts wherever q jumps." * (len(ends) > 1)
+    return Imported(dataset, [*imported.taken, said])
+
+
+def _joined(parts: list[Dataset | Matrices], names: list[str]) -> Dataset | Matrices:
+    first = parts[0]
+    for part, name in zip(parts[1:], names[1:]):
+        folder.check_alike(first, _ordered_like(part, first), names[0], name)
+    if isinstance(first, Matrices):
+        return (
+            Matrices.joined([p for p in parts if isinstance(p, Matrices)]) if parts[1:] else first
         )
-        if not aligned.episode.moves:
-            raise InputError(
-                f"{source} holds no demonstration: the arm never moves in its "
-                f"{aligned.episode.duration:.1f} s."
-            )
-        dataset.episodes.append(aligned.episode)
-        imported.taken.append(
-            f"{source.name}: the state is {aligned.state_topic}; "
-            f"the action is {aligned.action_origin}."
-        )
-    assert imported is not None
-    return imported
+    first.episodes = [e for part in parts if isinstance(part, Dataset) for e in part.episodes]
+    return first
 
 
-def _existing(path: PathLike) -> Path:
-    source = Path(path).expanduser()
-    if not source.exists():
-        raise InputError(f"{source} does not exist. Give {_KINDS}.")
-    return source
+def _ordered_like(part: Dataset | Matrices, first: Dataset | Matrices) -> Dataset | Matrices:
+    """Put the same joints, in whatever order and letter case, into the first source's order."""
+    if isinstance(part, Dataset) and isinstance(first, Dataset) and part.joints != first.joints:
+        own, wanted = ([joint.lower() for joint in data.joints] for data in (part, first))
+        if sorted(own) == sorted(wanted) and not part.urdf:
+            order, part.joints = [own.index(joint) for joint in wanted], first.joints
+            part.episodes = [
+                replace(e, q=e.q[:, order], qd=e.qd[:, order], action=e.action[:, order])
+                for e in part.episodes
+            ]
+    return part
 
 
-def _arm(
-    urdf: str, tip_link: str, chosen: Sequence[str], names: list[str], default: list[str]
-) -> Dataset:
-    if not urdf:
-        if tip_link:
-            raise InputError("--tip-link needs the robot's description too: add --urdf FILE.")
-        return Dataset(list(chosen or default), [])
-    from bc_policy.control.robot import Robot
-
-    robot = Robot(urdf, tip_link, among=chosen or names)
-    return Dataset(robot.joints, [], urdf, robot.tip_link)
-
-
-def holds_demonstrations(file: Path) -> bool:
-    """Whether a file is a recording or a part of a dataset."""
-    file = file.resolve()
-    if file.suffix in bag.SUFFIXES or file.name == "metadata.yaml" or folder.owns(file):
-        return True
-    return "actions" in map(str.lower, array_names(file))
+def _split(data: Dataset | Matrices, pause: float) -> Dataset | Matrices:
+    if isinstance(data, Dataset):
+        data.episodes = [
+            episode.part(rows)
+            for episode in data.episodes
+            for rows in between_pauses(episode.time, episode.q, pause, STILL_RANGE)
+        ]
+        return data
+    if data.time is None:
+        raise InputError("--split needs a time. Give the rate with --rate HZ.")
+    still = _STILL_SHARE * float(np.ptp(data.states, axis=0).max())
+    return Matrices.joined(
+        [
+            data.part(whole).part(rows)
+            for whole in data.episodes
+            for rows in between_pauses(data.time[whole], data.states[whole], pause, still)
+        ]
+    )

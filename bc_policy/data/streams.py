@@ -1,81 +1,181 @@
-"""The messages of a recording, gathered by topic into arrays. Times are those of arrival, in ns."""
+"""The messages of a recording, gathered by topic into arrays. Times are those of arrival, in ns.
 
-from array import array
-from collections.abc import Sequence
+Messages come in batches of one length, as the rows of a matrix of bytes, and are decoded a batch
+at a time.
+"""
+
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bc_policy.data import messages
 from bc_policy.data.messages import JointLayout, JointLayouts
+from bc_policy.errors import InputError
+
+MAX_MESSAGES = 30_000_000  # on one topic
+DOUBLE_PRECISION_ROWS = 1_000_000  # longer recordings are read as float32, to halve their size
+TYPES = (messages.JOINT_STATE, messages.FLOAT_ARRAY, messages.POSE, messages.STRING)
+
+_SPOOL_BYTES = 16 * 2**20  # a topic's numbers move to a temporary file beyond this
+_FIELDS = ("position", "velocity")
+
+
+class Batch(NamedTuple):
+    topic: str
+    message_type: str
+    times: np.ndarray
+    rows: np.ndarray
+    ros1: bool = False
+
+
+def _precision(rows: int) -> type:
+    return np.float64 if rows <= DOUBLE_PRECISION_ROWS else np.float32
+
+
+def _by_time(times: np.ndarray, *tables: np.ndarray) -> tuple[np.ndarray, ...]:
+    if (times[1:] < times[:-1]).any():
+        order = np.argsort(times, kind="stable")
+        for table in (times, *tables):
+            for column in table.reshape(len(times), -1).T:
+                column[:] = column[order]
+    return times, *tables
+
+
+class _Spool:
+    """Tables of numbers with a time for each row, which are kept out of memory when large."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._blocks: list[tuple[Any, int, int, int]] = []
+        self.counts: dict[Any, int] = {}
+
+    def add(self, key: Any, times: np.ndarray, table: np.ndarray) -> None:
+        self._blocks.append((key, self._file.seek(0, 2), len(table), table.shape[1]))
+        self._file.write(times.astype(np.int64).tobytes())
+        self._file.write(table.astype(float, copy=False).tobytes())
+        self.counts[key] = self.counts.get(key, 0) + len(times)
+        if self.counts[key] > MAX_MESSAGES:
+            raise InputError(f"A topic has more than {MAX_MESSAGES} messages, which is the limit.")
+
+    def blocks(self, keys: list[Any]) -> Iterator[tuple[Any, slice, np.ndarray, np.ndarray]]:
+        """Each block with one of these keys: its key, its place among them, times and table."""
+        start, wanted = 0, set(keys)
+        for key, offset, rows, width in self._blocks:
+            if key in wanted:
+                self._file.seek(offset)
+                times = np.frombuffer(self._file.read(8 * rows), np.int64)
+                table = np.frombuffer(self._file.read(8 * rows * width)).reshape(rows, width)
+                yield key, slice(start, start + rows), times, table
+                start += rows
 
 
 class JointStream:
-    """A `JointState` topic."""
+    """A `JointState` topic. `scale` gives the factor that turns a joint's numbers into SI."""
 
     def __init__(self) -> None:
         self._layouts = JointLayouts()
-        self._rows: dict[JointLayout, tuple[array, array]] = {}
+        self._spool = _Spool()
+        self.scale: Callable[[str], float] = lambda joint: 1.0
 
-    def add(self, time: int, data: bytes) -> None:
-        layout = self._layouts.of(data)
-        if layout not in self._rows:
-            self._rows[layout] = array("q"), array("d")
-        times, values = self._rows[layout]
-        times.append(time)
-        values.extend(layout.values.unpack_from(data))
+    def add(self, batch: Batch) -> None:
+        times, rows = batch.times, batch.rows
+        while len(rows):
+            layout = self._layouts.of(rows[0].tobytes(), batch.ros1)
+            fixed = rows.take(layout.fixed, axis=1)
+            same = (fixed == fixed[0]).all(axis=1)
+            alike = rows if same.all() else rows[same]
+            stamp = alike[:, 4:12].copy().view(f"{layout.order}i4")
+            numbers = np.hstack([alike[:, layout.spans[name]] for name in _FIELDS])
+            table = (stamp[:, 0] + stamp[:, 1] * 1e-9, numbers.view(f"{layout.order}f8"))
+            self._spool.add(layout, times[same], np.column_stack(table))
+            times, rows = times[~same], rows[~same]
+
+    def rename(self, new_names: dict[str, str]) -> None:
+        for layout in self._spool.counts:
+            layout.names = [new_names.get(name, name) for name in layout.names]
+            for name, places in layout.columns.items():
+                layout.columns[name] = dict(zip(layout.names, places.values()))
 
     @property
     def names(self) -> list[str]:
         """Every joint, in order of appearance."""
-        return list(dict.fromkeys(name for layout in self._rows for name in layout.names))
+        return list(dict.fromkeys(name for layout in self._spool.counts for name in layout.names))
 
     @property
     def main_names(self) -> list[str]:
         """The joints of the widest message, which is the arm's where a gripper sends its own."""
-        return max((layout.names for layout in self._rows), key=len)
+        return max((layout.names for layout in self._spool.counts), key=len)
 
-    def series(
-        self, joint: str, fields: Sequence[str]
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """One joint's times, rows of `[header stamp in s, *fields]`, and frame ids, by time."""
-        all_times, all_rows, frames = [], [], []
-        for layout, (times, values) in self._rows.items():
-            if joint in layout.names:
-                table = np.frombuffer(values).reshape(len(times), -1)
-                rows = np.full((len(times), 1 + len(fields)), np.nan)
-                rows[:, 0] = table[:, 0] + table[:, 1] * 1e-9
-                for column, name in enumerate(fields, start=1):
-                    if joint in layout.columns[name]:
-                        rows[:, column] = table[:, layout.columns[name][joint]]
-                all_times.append(np.frombuffer(times, np.int64))
-                all_rows.append(rows)
-                frames.append(np.full(len(times), layout.frame_id, dtype=object))
-        order = np.argsort(np.concatenate(all_times), kind="stable")
-        time, rows, frame = (
-            np.concatenate(parts)[order] for parts in (all_times, all_rows, frames)
-        )
-        return time, rows, frame
+    def _naming(self, joint: str) -> list[JointLayout]:
+        return [layout for layout in self._spool.counts if joint in layout.names]
+
+    def sent_together(self, joint: str, other: str) -> bool:
+        return self._naming(joint) == self._naming(other)
+
+    def read(self, joints: list[str]) -> tuple[np.ndarray, ...]:
+        """Times, header stamps in s, positions and velocities of the first joint's messages."""
+        layouts = self._naming(joints[0])
+        count = sum(self._spool.counts[layout] for layout in layouts)
+        times, stamps = np.empty(count, np.int64), np.empty(count)
+        tables: list[np.ndarray] = [
+            np.empty((count, len(joints)), _precision(count)) for _ in _FIELDS
+        ]
+        scales = np.array([self.scale(joint) for joint in joints])
+        for layout, rows, sent, block in self._spool.blocks(layouts):
+            times[rows], stamps[rows] = sent, block[:, 0]
+            for name, table in zip(_FIELDS, tables):
+                # A block has one column for the stamp, where the layout counts two.
+                places = np.array([layout.columns[name].get(joint, 1) - 1 for joint in joints])
+                table[rows] = block.take(places, axis=1) * np.where(places, scales, np.nan)
+        return _by_time(times, stamps, *tables)
+
+    def series(self, joint: str, field: str) -> tuple[np.ndarray, np.ndarray]:
+        """One joint's times, and its positions or its velocities."""
+        times, _, *tables = self.read([joint])
+        return times, tables[_FIELDS.index(field)][:, 0]
+
+    def frame_ids(self, joint: str) -> tuple[np.ndarray, ...]:
+        """The times of one joint's messages, and their frame ids."""
+        times, frames = [], []
+        for layout, _, sent, _ in self._spool.blocks(self._naming(joint)):
+            times.append(sent)
+            frames.append(np.full(len(sent), layout.frame_id, dtype=object))
+        return _by_time(np.concatenate(times), np.concatenate(frames))
 
 
 class ArrayStream:
-    """A `Float64MultiArray` topic."""
+    """A `Float64MultiArray` topic. `scale` is the factor that turns its numbers into SI."""
 
     def __init__(self) -> None:
-        self._rows: dict[int, tuple[array, array]] = {}
+        self._spool = _Spool()
+        self.scale = 1.0
 
-    def add(self, time: int, data: bytes) -> None:
-        numbers = messages.decode_floats(data)
-        times, values = self._rows.setdefault(len(numbers), (array("q"), array("d")))
-        times.append(time)
-        values.extend(numbers)
+    def add(self, batch: Batch) -> None:
+        def numbers(row: np.ndarray) -> np.ndarray:
+            return messages.decode(row.tobytes(), batch.message_type, batch.ros1).data
 
-    def series(self) -> tuple[np.ndarray, np.ndarray]:
+        rows, width = batch.rows, len(numbers(batch.rows[0]))
+        head = 12 if batch.ros1 else 20  # the bytes before the numbers, where the layout is empty
+        plain = rows.shape[1] == head + 8 * width and (batch.ros1 or rows[0, 1] == 1)
+        if plain and (rows[:, :head][:, :16] == rows[0, :head][:16]).all():
+            self._spool.add(width, batch.times, rows[:, head:].copy().view("<f8"))
+            return
+        for time, values in zip(batch.times[:, None], map(numbers, rows)):
+            self._spool.add(len(values), time, values[None])
+
+    def series(self) -> tuple[np.ndarray, ...]:
         """Times and rows of the messages of the usual length."""
-        width = max(self._rows, key=lambda size: len(self._rows[size][0]))
-        times, values = (np.array(part) for part in self._rows[width])
-        order = np.argsort(times, kind="stable")
-        return times[order], values.reshape(len(times), width)[order]
+        width, count = max(self._spool.counts.items(), key=lambda item: item[1])
+        times = np.empty(count, np.int64)
+        table: np.ndarray = np.empty((count, width), _precision(count))
+        for _, rows, sent, block in self._spool.blocks([width]):
+            times[rows], table[rows] = sent, block * self.scale
+        return _by_time(times, table)
 
 
 @dataclass
@@ -86,23 +186,28 @@ class Recording:
     metadata: dict[str, str] = field(default_factory=dict)
     joint_states: dict[str, JointStream] = field(default_factory=dict)
     commands: dict[str, ArrayStream] = field(default_factory=dict)
-    goals: dict[str, list[tuple[int, bytes]]] = field(default_factory=dict)
+    goals: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
     topics: set[str] = field(default_factory=set)
     urdf: str = ""
     cut_short: bool = False
+    end: int = 0  # the time of the last message
 
-    def add(self, topic: str, message_type: str, time: int, data: bytes) -> None:
-        self.topics.add(topic)
+    def add(self, batch: Batch) -> None:
+        topic, message_type = batch.topic, batch.message_type
+        self.end = max(self.end, int(batch.times.max()))
+        decoded = (messages.decode(row.tobytes(), message_type, batch.ros1) for row in batch.rows)
         if message_type == messages.JOINT_STATE:
             if topic not in self.joint_states:
                 self.joint_states[topic] = JointStream()
-            self.joint_states[topic].add(time, data)
+            self.joint_states[topic].add(batch)
         elif message_type == messages.FLOAT_ARRAY:
-            self.commands.setdefault(topic, ArrayStream()).add(time, data)
+            if topic not in self.commands:
+                self.commands[topic] = ArrayStream()
+            self.commands[topic].add(batch)
         elif message_type == messages.POSE and self.plays(topic, "goal"):
-            self.goals.setdefault(topic, []).append((time, data))
+            self.goals.setdefault(topic, []).extend(zip(batch.times.tolist(), decoded))
         elif message_type == messages.STRING and self.plays(topic, "robot_description"):
-            self.urdf = messages.decode(data, message_type).data
+            self.urdf = list(decoded)[-1].data
 
     def plays(self, topic: str, role: str) -> bool:
         """Whether a topic has a role: by the recorder's word if it gave one, else by its name."""

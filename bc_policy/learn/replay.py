@@ -11,6 +11,7 @@ from bc_policy.control.step import Controller
 from bc_policy.learn.samples import Lesson
 
 _PERIOD_S = 0.04
+_SAME_GOAL_M = 1e-3  # goals that were worked out from rounded states differ a little
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Replay:
 def replay_to_goal(policy: Policy, lesson: Lesson) -> Replay:
     robot, goal = policy.robot, lesson.goals[-1]
     assert robot is not None
-    q = lesson.states[(lesson.goals[:, :3] == goal[:3]).all(axis=1), : len(robot.joints)]
+    same_goal = np.abs(lesson.goals[:, :3] - goal[:3]).max(axis=1) < _SAME_GOAL_M
+    q = lesson.states[same_goal, : len(robot.joints)]
     duration = min(max(3 * lesson.episode.duration, 10.0), 60.0)
     controller = Controller(robot, _PERIOD_S, policy)
     run = roll_out(controller, IdealPlant(), q[0].copy(), goal, duration, _PERIOD_S)

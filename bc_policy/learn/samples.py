@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bc_policy.control.setting import Setting
+from bc_policy.control.spaces import POSITION_LEAD_S, JointPosition
 from bc_policy.data.episode import UNTAUGHT, Dataset, Episode
+from bc_policy.data.motion import wrapped
 from bc_policy.errors import InputError
 
 _SAMPLE_RATE = 100.0  # Hz; rows closer together than this add time and no knowledge
 _IDLE_SHARE = 0.03  # of an episode's usual speed
+_LEAST_LEAD_S = 0.005  # targets that lead the arm by less only copy its position
 _VISITED = 200  # poses kept in the policy, for its default workspace
 
 
@@ -29,7 +32,7 @@ def usable_episodes(dataset: Dataset) -> tuple[list[Episode], list[str]]:
     for episode in dataset.episodes:
         if not episode.moves:
             notes.append(f"Episode {episode.name} is left out: the arm never moves in it.")
-        elif not episode.action[_taught_rows(episode)].any():
+        elif not episode.action[taught_rows(episode)].any():
             notes.append(f"Episode {episode.name} is left out: it has no demonstrated action.")
         else:
             episodes.append(episode)
@@ -39,7 +42,8 @@ def usable_episodes(dataset: Dataset) -> tuple[list[Episode], list[str]]:
     return episodes, notes
 
 
-def _taught_rows(episode: Episode) -> np.ndarray:
+def taught_rows(episode: Episode) -> np.ndarray:
+    """The rows that are whole, and whose action a person or an expert chose."""
     needed = [episode.q, episode.qd, episode.action, episode.gripper]
     needed += [episode.goal[:, :3]] * episode.has_goal
     return np.flatnonzero((episode.source != UNTAUGHT) & np.isfinite(np.hstack(needed)).all(axis=1))
@@ -80,7 +84,7 @@ def lesson_of(
 
     A policy that learned to wait where the demonstrator waited would never start.
     """
-    rows, robot = _taught_rows(episode), dataset.robot
+    rows, robot = taught_rows(episode), dataset.robot
     if not every_row:
         rows = rows[np.unique(np.round(episode.time[rows] * _SAMPLE_RATE), return_index=True)[1]]
         # The measured motion shows idleness where an action, such as a torque, does not.
@@ -102,5 +106,18 @@ def lesson_of(
     states = [q, episode.qd[rows], errors, episode.gripper[rows, :1]]
     if progress is not None:
         states.append(progress[rows, None])
-    actions = np.hstack((episode.action[rows], episode.gripper[rows, 1:]))
+    actions = episode.action[rows]
+    if setting.action_space == JointPosition.name and not every_row:
+        actions = _retimed(q, episode.qd[rows], actions)
+    actions = np.hstack((actions, episode.gripper[rows, 1:]))
     return Lesson(episode, np.hstack(states), actions, goals)
+
+
+def _retimed(q: np.ndarray, qd: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Targets that give the demonstrated speed when each is reached in `POSITION_LEAD_S`.
+
+    Recorded targets lead the arm by however long its own servos lagged, often a single frame.
+    """
+    ahead = wrapped(targets - q)
+    lead = (ahead * qd).sum() / max((qd**2).sum(), 1e-300)
+    return q + POSITION_LEAD_S * (ahead / lead if lead > _LEAST_LEAD_S else qd)

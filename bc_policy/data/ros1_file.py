@@ -1,0 +1,89 @@
+"""Reads a ROS 1 bag from front to back.
+
+`rosbags` holds an object for every message of a bag in memory, and refuses a bag with no index.
+"""
+
+import bz2
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import lz4.frame
+import numpy as np
+
+from bc_policy.data import batches
+from bc_policy.data.streams import Batch, Recording
+from bc_policy.errors import InputError
+
+MAGIC = b"#ROSBAG V2.0\n"
+
+_LENGTH = struct.Struct("<I")
+_BAG_HEADER, _CHUNK, _CONNECTION = b"\x03", b"\x05", b"\x07"
+_MESSAGE_HEADER_BYTES = 38  # its fields are op, conn and time; a connection's are of other sizes
+_UNPACKERS = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
+
+
+def read_ros1(path: Path, recording: Recording) -> Iterator[Batch]:
+    """Yield the messages. Topics and damage are noted in `recording`."""
+    channels: batches.Channels = {}
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise InputError("It is not a ROS 1 bag of version 2.0.")
+        try:
+            index_at = 0
+            while not index_at or file.tell() < index_at:
+                header, data = _fields(_part(file)), _part(file)
+                if header[b"op"] == _BAG_HEADER:
+                    index_at = int.from_bytes(header[b"index_pos"], "little")
+                elif header[b"op"] == _CHUNK:
+                    if header[b"compression"] != b"none":
+                        unpacker = _UNPACKERS[header[b"compression"]]()
+                        size = min(_LENGTH.unpack(header[b"size"])[0], batches.MAX_CHUNK_BYTES)
+                        data = unpacker.decompress(data, size)
+                    yield from _chunk(data, channels)
+        except (struct.error, EOFError, OSError, ValueError, LookupError, RuntimeError):
+            recording.cut_short = True
+    recording.topics.update(topic for topic, _ in channels.values())
+
+
+def _part(file: BinaryIO) -> bytes:
+    (size,) = _LENGTH.unpack(file.read(4))
+    if size > batches.MAX_CHUNK_BYTES or len(data := file.read(size)) < size:
+        raise EOFError
+    return data
+
+
+def _fields(header: bytes) -> dict[bytes, bytes]:
+    fields, offset = {}, 0
+    while offset < len(header):
+        end = offset + 4 + _LENGTH.unpack_from(header, offset)[0]
+        name, _, value = header[offset + 4 : end].partition(b"=")
+        fields[name], offset = value, end
+    return fields
+
+
+def _chunk(chunk: bytes, channels: batches.Channels) -> Iterator[Batch]:
+    found, offset, end, length = [], 0, len(chunk), _LENGTH.unpack_from
+    while offset < end:
+        (size,) = length(chunk, offset)
+        data_at = offset + size + 8
+        following = data_at + length(chunk, data_at - 4)[0]
+        if size == _MESSAGE_HEADER_BYTES and b"topic=" not in chunk[offset:data_at]:
+            found.append(offset)
+        elif (header := _fields(chunk[offset + 4 : data_at - 4]))[b"op"] == _CONNECTION:
+            message_type = _fields(chunk[data_at:following])[b"type"].decode()
+            named = header[b"topic"].decode(), message_type.replace("/", "/msg/")
+            channels[_LENGTH.unpack(header[b"conn"])[0]] = named
+        offset = following
+    if found:
+        starts = np.array(found)
+        # One writer made the whole chunk, so every message has its fields in the same order.
+        id_at, time_at = (chunk.index(key, found[0]) + 5 - found[0] for key in (b"conn=", b"time="))
+        data_starts = starts + _MESSAGE_HEADER_BYTES + 8
+        ids, seconds, nanoseconds, sizes = (
+            batches.numbers_at(chunk, places, "<u4")
+            for places in (starts + id_at, starts + time_at, starts + time_at + 4, data_starts - 4)
+        )
+        times = seconds * 10**9 + nanoseconds
+        yield from batches.from_chunk(chunk, channels, ids, times, data_starts, sizes, ros1=True)

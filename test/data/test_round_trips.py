@@ -1,0 +1,127 @@
+"""Exports, what `import` makes of them, and what they may replace."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bc_policy
+from bc_policy.control.setting import Gripper
+from bc_policy.control.spaces import POSITION_LEAD_S
+from bc_policy.data import folder, table
+from bc_policy.data.episode import EPISODE_ARRAYS, Matrices
+from bc_policy.data.sources import holds_demonstrations
+from bc_policy.export.datasets import FORMATS, export_dataset
+from bc_policy.learn.samples import lesson_of, setting_of
+from bc_policy.sim.runs import as_dataset, demonstrate
+from bc_policy.sim.tasks import Task
+
+RNG = np.random.default_rng(0)
+PLAIN = Matrices(RNG.normal(size=(30, 3)), RNG.normal(size=(30, 1)), np.array([4, 18, 30]))
+
+
+def assert_same(found, expected, arrays=EPISODE_ARRAYS):
+    assert folder.describe(found) == folder.describe(expected)
+    for after, before in zip(found.episodes, expected.episodes, strict=True):
+        for name in arrays:
+            np.testing.assert_allclose(getattr(after, name), getattr(before, name), atol=1e-6)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_matrices_come_back(cli, format):
+    export_dataset(PLAIN, format, Path("out"))
+    cli.ok("import", "out", "-o", "demos")
+    back = bc_policy.load_dataset("demos")
+    assert back.episode_ends.tolist() == [4, 18, 30] and back.time is None
+    assert back.states == pytest.approx(PLAIN.states, rel=1e-7)
+    assert back.actions == pytest.approx(PLAIN.actions, rel=1e-7)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_arms_dataset_comes_back(cli, demos, format):
+    export_dataset(demos, format, Path("out"))
+    Path("arm.urdf").write_text(demos.urdf)
+    layout = "--layout textbook --urdf arm.urdf --rate 100" * (format in ("npz", "mat", "txt"))
+    cli.ok("import", "out", *layout.split(), "-o", "demos")
+    assert_same(bc_policy.load_dataset("demos"), demos)
+
+
+def test_poses_grippers_and_action_spaces_come_back(cli):
+    task = Task("reach_pose")
+    data = as_dataset(task, demonstrate(task, "clean", 1, seed=0))
+    episodes = [replace(e, gripper=RNG.random((len(e.time), 2))) for e in data.episodes]
+    data = replace(data, episodes=episodes, action_space="twist", gripper=Gripper("jaw", 1, 0))
+    export_dataset(data, "robomimic", Path("out"))
+    assert_same(bc_policy.load_dataset("out"), data)
+
+
+def test_textbook_matrices_give_a_policy_that_reaches(cli, demos):
+    export_dataset(demos, "txt", Path("out"))
+    Path("out/episode_ends.txt").unlink()
+    Path("arm.urdf").write_text(demos.urdf)
+    given = "import", "out/Phi_tilde.txt", "out/A.txt", "--layout", "textbook", "-o", "demos"
+    assert "--urdf FILE --rate HZ" in cli.refused(*given)
+    assert cli.ok(*given, "--urdf", "arm.urdf", "--rate", 100)["frames"] == demos.frames
+    cli.ok("train", "demos", "-o", "policy")
+    assert cli.ok("evaluate", "policy", "--task", "reach", "--episodes", 4)["success_rate"] >= 0.75
+
+
+@pytest.mark.parametrize("lead", [0.0, 0.02, 0.3])
+def test_position_targets_teach_the_demonstrated_speed_whatever_their_lead(demos, lead):
+    episodes = [replace(e, action=e.q + lead * e.qd) for e in demos.episodes]
+    data = replace(demos, episodes=episodes, action_space="joint_position")
+    lesson = lesson_of(data, setting_of(data, episodes), episodes[0])
+    q, qd = lesson.states[:, :6], lesson.states[:, 6:12]
+    assert (lesson.actions - q) / POSITION_LEAD_S == pytest.approx(qd, abs=1e-9)
+
+
+def test_any_export_replaces_any_other_and_leaves_nothing_behind(cli):
+    for format in (*FORMATS, "lerobot", "lerobot", "npz"):
+        export_dataset(PLAIN, format, Path("out"))
+        assert bc_policy.load_dataset("out").frames == 30
+    assert list(Path().iterdir()) == [Path("out")]
+
+
+@pytest.mark.parametrize(
+    "target", ["demos", "demos/episodes/9.npz", "demos/episodes", "own.npz", "notes", "added", "."]
+)
+def test_an_export_replaces_nothing_else(cli, target):
+    folder.write_dataset(PLAIN, Path("demos"))
+    np.savez("own.npz", states=PLAIN.states, actions=PLAIN.actions)
+    export_dataset(PLAIN, "txt", Path("added"))
+    for name in ("notes", "added/notes"):
+        Path(name).write_text("mine")
+    before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+    with pytest.raises(bc_policy.InputError, match="another name"):
+        export_dataset(PLAIN, "npz", Path(target))
+    assert before == {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "file"),
+    [
+        ("lerobot", "out", "out/data/chunk-000/file-000.parquet"),
+        ("lerobot", "out", "out/meta/info.json"),
+        ("robomimic", "out.hdf5", "out.hdf5"),
+        ("npz", "out.npz", "out.npz"),
+        ("mat", "out.mat", "out.mat"),
+        ("txt", "out", "out/A.txt"),
+    ],
+)
+def test_recordings_are_protected_and_damaged_ones_refused(cli, format, name, file):
+    export_dataset(PLAIN, format, Path(name))
+    assert holds_demonstrations(Path(file))
+    whole = Path(file).read_bytes()
+    for content in (whole[: len(whole) // 2], b"", b"something else " * 20, b"\xff\x00" * 200):
+        Path(file).write_bytes(content)
+        assert name in cli.refused("import", name, "-o", "demos")
+
+
+@pytest.mark.parametrize("format", ["lerobot", "robomimic", "mat"])
+def test_nan_and_sizes_past_the_limit_are_refused(cli, monkeypatch, format):
+    states = np.where(np.arange(30)[:, None] == 7, np.nan, PLAIN.states)
+    export_dataset(replace(PLAIN, states=states), format, Path("out"))
+    assert "row 7" in cli.refused("import", "out", "-o", "demos")
+    monkeypatch.setattr(table, "MAX_NUMBERS", 100)
+    assert "limit is 100" in cli.refused("import", "out", "-o", "demos")

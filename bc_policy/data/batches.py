@@ -25,6 +25,17 @@ def numbers_at(chunk: bytes, starts: np.ndarray, dtype: str) -> np.ndarray:
     return bytes_at(chunk, starts, np.dtype(dtype).itemsize).view(dtype)[:, 0].astype(np.int64)
 
 
+def repeats(chunk: bytes, start: int, stride: int, fields: Sequence[slice]) -> bool:
+    """Whether the rest of a chunk is records of one length, in which these bytes never differ.
+
+    It is so where one topic was recorded alone, and then the records need not be walked.
+    """
+    if (len(chunk) - start) % stride:
+        return False
+    rows = np.frombuffer(chunk, np.uint8, offset=start).reshape(-1, stride)
+    return all((rows[:, field] == rows[0, field]).all() for field in fields)
+
+
 def from_chunk(
     chunk: bytes,
     channels: Channels,

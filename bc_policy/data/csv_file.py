@@ -3,8 +3,9 @@
 import csv
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,8 @@ def read_csv(path: Path, options: ImportOptions) -> Table:
             f"It has {size >> 20} MiB; the limit for CSV is {MAX_CSV_BYTES >> 20} MiB."
         )
     try:
-        frame, has_header = _read_cells(path)
+        with path.open(encoding=_ENCODING) as file:
+            frame, has_header = _read_cells(file)
     except UnicodeDecodeError as error:
         raise InputError("It is not UTF-8 text. Save it as CSV in the UTF-8 encoding.") from error
     except (pd.errors.ParserError, csv.Error) as error:
@@ -61,10 +63,10 @@ def read_csv(path: Path, options: ImportOptions) -> Table:
     return table
 
 
-def _read_cells(path: Path) -> tuple[pd.DataFrame, bool]:
+def _read_cells(file: TextIO) -> tuple[pd.DataFrame, bool]:
     """The rows that hold anything, indexed by line; and whether the columns had headings."""
-    with path.open(encoding=_ENCODING) as file:
-        lines = list(islice(iter(lambda: file.readline(2**20), ""), _HEAD_LINES))
+    lines = list(islice(iter(lambda: file.readline(2**20), ""), _HEAD_LINES))
+    file.seek(0)
     if any("\0" in line for line in lines):
         raise InputError("It is not UTF-8 text. Save it as CSV in the UTF-8 encoding.")
     separator, rows = _split(lines)
@@ -74,11 +76,11 @@ def _read_cells(path: Path) -> tuple[pd.DataFrame, bool]:
     width = max(map(len, rows[first:]))
     if width > MAX_COLUMNS:
         raise InputError(f"It has {width} columns, and the limit is {MAX_COLUMNS}.")
-    headings = _headings(rows[:first], sum(map(bool, rows[first])))
+    headings, first = _headings(rows, first)
     names = [*headings, *[""] * (width - len(headings))]
     numbers = " ".join(cell for row in rows[first:] for cell in row if _NUMBER.fullmatch(cell))
     frame = pd.read_csv(
-        path,
+        file,
         sep=separator or r"\s+",
         decimal="," if numbers.count(",") > numbers.count(".") else ".",
         names=range(len(names)),
@@ -86,8 +88,6 @@ def _read_cells(path: Path) -> tuple[pd.DataFrame, bool]:
         skiprows=first,
         skip_blank_lines=False,
         skipinitialspace=True,
-        encoding=_ENCODING,
-        float_precision="round_trip",
         low_memory=False,
     )
     frame.index += first + 1
@@ -118,20 +118,29 @@ def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
     return max(tried, key=lambda pair: sum(map(_is_data, pair[1])))
 
 
+def _numbers_in(row: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
+
+
 def _is_data(row: list[str]) -> bool:
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
-    return numbers >= max(2, sum(map(bool, row)) / 2)
+    return _numbers_in(row) >= max(2, sum(map(bool, row)) / 4)
 
 
-def _headings(above: list[list[str]], filled: int) -> list[str]:
-    """The last full row above the numbers, with the units from a row of those."""
-    full = [[*filter("#".__ne__, row)] for row in above if sum(map(bool, row)) > max(filled / 2, 1)]
+def _headings(rows: list[list[str]], first: int) -> tuple[list[str], int]:
+    """The last full row of words above the numbers, with its units; and the row after those."""
+    least = max(sum(map(bool, rows[first])) / 2, 2)
+    full = [
+        n for n in range(first) if sum(map(bool, rows[n])) >= least and not _numbers_in(rows[n])
+    ]
     if not full:
-        return []
-    units = [cell.strip("()[]") for cell in full[-1]]
-    if len(full) > 1 and sum(u.lower().split("/")[0] in UNITS for u in units) > len(units) / 2:
-        return [f"{name} ({unit})" if unit else name for name, unit in zip(full[-2], units)]
-    return [name.lstrip("# ") for name in full[-1]]
+        return [], first
+    *above, last = ([cell.lstrip("# ") for cell in rows[n] if cell != "#"] for n in full)
+    units = [cell.strip("()[]-") for cell in last]
+    known = sum(unit.lower().split("/")[0] in UNITS for unit in units)
+    if above and known >= sum(map(bool, units)) / 2:
+        pairs = zip_longest(above[-1], units, fillvalue="")
+        last = [f"{name} ({unit})" if unit else name for name, unit in pairs]
+    return last, next(n for n in range(full[-1] + 1, first + 1) if _numbers_in(rows[n]))
 
 
 def _as_table(name: str, frame: pd.DataFrame) -> Table:
@@ -208,7 +217,7 @@ def _seconds(table: Table, name: str, options: ImportOptions) -> np.ndarray:
 def _widen(table: Table, joint: str, names: list[str]) -> list[str]:
     """Turn a row for each joint into a row for each frame, and return the new columns."""
     assert table.lines is not None
-    labels = table.texts[joint].astype(str)
+    labels = np.char.strip(table.texts[joint].astype(str))
     rows = {label: np.flatnonzero(labels == label) for label in pd.unique(labels)}
     if len({len(found) for found in rows.values()}) > 1:
         counts = listing((f"{label} has {len(found)}" for label, found in rows.items()), 12)

@@ -5,9 +5,18 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
 from bc_policy.data import batches
 from bc_policy.data.streams import TYPES, Batch, Recording
 from bc_policy.errors import InputError
+
+# SQLite joins a run of messages several times faster than Python fetches them one by one.
+_QUERY = """
+SELECT max(id), CAST(group_concat(data, '') AS BLOB),
+    group_concat(topic_id), group_concat(timestamp), group_concat(length(data))
+FROM (SELECT * FROM messages WHERE id > ? AND topic_id IN ({topics}) ORDER BY id LIMIT {rows})
+"""
 
 
 def read_db3(path: Path, recording: Recording) -> Iterator[Batch]:
@@ -20,10 +29,13 @@ def read_db3(path: Path, recording: Recording) -> Iterator[Batch]:
             channels = {int(number): (topic, kind) for number, topic, kind in topics}
             recording.topics.update(topic for topic, _ in channels.values())
             wanted = ",".join(str(number) for number in channels if channels[number][1] in TYPES)
-            rows = database.execute(
-                f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({wanted})"
-            )
-            while loose := rows.fetchmany(batches.LOOSE_MESSAGES):
-                yield from batches.from_loose(channels, loose)
-    except (sqlite3.Error, TypeError) as error:
+            last, query = -1, _QUERY.format(topics=wanted, rows=batches.LOOSE_MESSAGES)
+            while (found := database.execute(query, [last]).fetchone())[0] is not None:
+                last, chunk, *lists = found
+                ids, times, sizes = (np.fromstring(text, np.int64, sep=",") for text in lists)
+                if sizes.sum() != len(chunk):
+                    raise sqlite3.DataError("its messages are not of their stated lengths")
+                starts = np.cumsum(sizes) - sizes
+                yield from batches.from_chunk(chunk, channels, ids, times, starts, sizes)
+    except (sqlite3.Error, TypeError, ValueError) as error:
         raise InputError(f"It is not a readable ROS 2 bag, or is cut short ({error}).") from error

@@ -123,7 +123,7 @@ def _arrays_by_episode(data: Dataset | Matrices) -> Iterator[dict[str, Any]]:
         arrays = {name: getattr(episode, name) for name in EPISODE_ARRAYS}
         if not episode.has_goal:
             del arrays["goal"]
-        if np.array_equal(episode.action, episode.qd):
+        if episode.action.__array_interface__ == episode.qd.__array_interface__:  # the same memory
             del arrays["action"]
         yield arrays | {"notes": np.array(episode.notes, dtype=str), "origin": episode.origin}
 

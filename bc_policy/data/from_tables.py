@@ -40,6 +40,9 @@ def import_table(table: Table, options: ImportOptions) -> Imported:
         raise InputError("It holds no demonstration: the state never changes.")
     data: Dataset | Matrices
     if table.export and not (options.state or options.action):
+        if not options.layout:
+            given = ("urdf", "tip_link", "joints", "gripper", "units", "action_kind")
+            options.refuse(given, "an export says what it holds, unless --state chooses otherwise")
         data, said = _as_exported(table, timed), "the state and the action are as exported"
     else:
         try:

@@ -70,7 +70,8 @@ def assign_roles(table: Table, names: list[str], options: ImportOptions) -> None
     table.action = table.find(options.action) or [
         name for name in names if {"action", "actions"} & set(parsed[name].command)
     ]
-    if any(h.quantity in ("velocity", "other") or _NOT_JOINTS.search(h.key) for h in state):
+    others = any(h.quantity in ("velocity", "other") or _NOT_JOINTS.search(h.key) for h in state)
+    if others and not options.joints:
         return
     table.joints = [heading.joint for heading in state]
     if len(set(table.joints)) < len(state):

@@ -1,6 +1,7 @@
 """Reads LeRobot datasets, v2 and v3. Counts come from the data files, whatever the header says."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def read_lerobot(path: Path, options: ImportOptions) -> Table:
 
     state = options.state or [STATE, *[_OBJECTS] * (_OBJECTS in arrays)]
     action = options.action or [ACTION] * (ACTION in arrays)
-    chosen = ImportOptions(state=state, action=action)
+    chosen = replace(options, state=state, action=action)
     assign_roles(table, table.groups.get(_VELOCITY, []), chosen)
     table.anonymous = table.state[0] == f"{STATE}[0]"
     if _OBJECTS in state:

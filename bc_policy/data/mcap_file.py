@@ -96,12 +96,14 @@ class _Reader:
             opcode, size = unpack(chunk, offset)
             following = offset + 9 + size
             if opcode == message:
+                if not found and batches.repeats(chunk, offset, 9 + size, [slice(9)]):
+                    break
                 found.append(offset)
             elif opcode != Opcode.CHUNK:
                 yield from self.take(opcode, chunk[offset + 9 : following])
             offset = following
-        if found:
-            starts = np.array(found)
+        starts = np.arange(offset, end, 9 + size) if offset < end else np.array(found)
+        if len(starts):
             ids = batches.numbers_at(chunk, starts + _CHANNEL_AT, "<u2")
             times = batches.numbers_at(chunk, starts + _TIME_AT, "<i8")
             sizes = batches.numbers_at(chunk, starts + 1, "<i8") + _HEAD.size - _DATA_AT

@@ -70,16 +70,21 @@ def _chunk(chunk: bytes, channels: batches.Channels) -> Iterator[Batch]:
         data_at = offset + size + 8
         following = data_at + length(chunk, data_at - 4)[0]
         if size == _MESSAGE_HEADER_BYTES and b"topic=" not in chunk[offset:data_at]:
+            lengths = slice(4), slice(size + 4, size + 8)
+            if not found and batches.repeats(chunk, offset, following - offset, lengths):
+                break
             found.append(offset)
         elif (header := _fields(chunk[offset + 4 : data_at - 4]))[b"op"] == _CONNECTION:
             message_type = _fields(chunk[data_at:following])[b"type"].decode()
             named = header[b"topic"].decode(), message_type.replace("/", "/msg/")
             channels[_LENGTH.unpack(header[b"conn"])[0]] = named
         offset = following
-    if found:
-        starts = np.array(found)
+    starts = np.arange(offset, end, following - offset) if offset < end else np.array(found)
+    if len(starts):
         # One writer made the whole chunk, so every message has its fields in the same order.
-        id_at, time_at = (chunk.index(key, found[0]) + 5 - found[0] for key in (b"conn=", b"time="))
+        id_at, time_at = (
+            chunk.index(key, starts[0]) + 5 - starts[0] for key in (b"conn=", b"time=")
+        )
         data_starts = starts + _MESSAGE_HEADER_BYTES + 8
         ids, seconds, nanoseconds, sizes = (
             batches.numbers_at(chunk, places, "<u4")

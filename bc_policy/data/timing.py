@@ -42,8 +42,11 @@ def order_rows(table: Table, options: ImportOptions) -> Timed:
 def _in_order(
     table: Table, time: np.ndarray, rows: np.ndarray, options: ImportOptions
 ) -> list[np.ndarray]:
-    if len(rows) > 1 and not np.ptp(time[rows]):
-        raise InputError(f"Its time ({table.clock}) never advances. Give the rate with --rate HZ.")
+    if 2 * (np.diff(time[rows]) == 0).sum() >= len(rows):
+        raise InputError(
+            f"Its time ({table.clock}) does not advance from most rows to the next. "
+            "If each row is a frame, give the rate with --rate HZ."
+        )
     # A zero is a missing stamp, unless the clock really starts, or starts again, from there.
     stamps = time[rows]
     known = stamps[stamps != 0]

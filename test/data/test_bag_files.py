@@ -21,21 +21,21 @@ ENTRIES = sorted(
 )
 
 
-def fill(writer, store, convert=lambda data, kind: data):
+def fill(writer, store, convert=lambda data, kind: data, entries=ENTRIES):
     with writer:
         topics = {}
-        for seconds, topic, (kind, data) in ENTRIES:
+        for seconds, topic, (kind, data) in entries:
             if topic not in topics:
                 topics[topic] = writer.add_connection(topic, kind, typestore=store)
             writer.write(topics[topic], bags.EPOCH + round(seconds * 1e9), convert(data, kind))
 
 
-def write_ros1(compression=None):
+def write_ros1(compression=None, entries=ENTRIES):
     writer = rosbag1.Writer("demo.bag")
     writer.chunk_threshold = 2000
     if compression:
         writer.set_compression(writer.CompressionFormat[compression])
-    fill(writer, get_typestore(Stores.ROS1_NOETIC), bags.STORE.cdr_to_ros1)
+    fill(writer, get_typestore(Stores.ROS1_NOETIC), bags.STORE.cdr_to_ros1, entries)
     return Path("demo.bag")
 
 
@@ -75,6 +75,12 @@ def test_other_mcap_profiles(cli, options):
     assert_whole("demo.mcap")
 
 
+def test_a_topic_that_was_recorded_alone(cli):
+    states = bags.swing_states(TIMES)
+    for path in (write_ros1(entries=states), bags.write_bag(Path("demo.mcap"), states)):
+        assert np.array_equal(bc_policy.load_dataset(path).episodes[0].q, TRUE_Q)
+
+
 def test_split_files_are_one_episode_and_separate_takes_are_not(cli):
     Path("split").mkdir()
     for number in range(11):
@@ -95,6 +101,7 @@ def test_a_cut_bag_is_refused_unless_it_is_to_be_salvaged(cli, write):
     assert np.array_equal(bc_policy.load_dataset("demos").episodes[0].q, TRUE_Q[:frames])
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_any_damage_gives_a_dataset_or_a_message(cli):
     rng, outcomes = np.random.default_rng(0), set()
     for path in (write_ros1(), bags.write_bag(Path("demo.mcap"), ENTRIES)):

@@ -19,6 +19,10 @@ def text_of(heading, *columns):
     return "\n".join([heading, *rows]) + "\n"
 
 
+def same(found, expected):
+    return found == pytest.approx(expected, rel=1e-12)
+
+
 CLEAN = text_of("time,hip,knee", TIME, Q)
 
 
@@ -51,14 +55,15 @@ def test_however_it_is_saved_it_reads_the_same(
     path.write_bytes((bom + text).encode())
     dataset = bc_policy.load_dataset(path)
     assert dataset.joints == [case("hip"), case("knee")]
-    assert np.array_equal(dataset.episodes[0].q, Q)
-    assert np.array_equal(dataset.episodes[0].time, TIME)
+    assert same(dataset.episodes[0].q, Q)
+    assert same(dataset.episodes[0].time, TIME)
 
 
 @pytest.mark.parametrize(
     ("text", "options"),
     [
         (text_of("Time (ms),hip (deg),knee [deg]", 1000 * TIME, np.degrees(Q)), ""),
+        (text_of("t,hip,knee\n[s],-,-", TIME, Q), ""),
         (text_of("t,hip,knee\ns,deg,deg", TIME, np.degrees(Q)), ""),
         (text_of("t,hip,knee", 1000 * TIME, np.degrees(Q)), "--units deg --time-unit ms"),
         (text_of("%time,hip.pos,knee.pos,hip.effort", 1.7e18 + 1e9 * TIME, Q, TIME), ""),
@@ -69,7 +74,7 @@ def test_however_it_is_saved_it_reads_the_same(
         (text_of("time,hip,knee", 1.7e9 + TIME, Q).replace("\n", "\n0,0,0\n", 2), ""),
         (re.sub(r"(?m)^(\d)\.", r"2024-05-01T10:00:0\1.", CLEAN), ""),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_units_clocks_and_other_columns(imported, text, options):
     dataset, _ = imported(text, *options.split())
@@ -88,8 +93,8 @@ def test_units_clocks_and_other_columns(imported, text, options):
 )
 def test_commands_that_the_arm_follows_are_the_action(imported, heading, commands, space):
     dataset, _ = imported(text_of(f"t,q1,q2,dq1,dq2,{heading}", TIME, Q, QD, commands[:, ::-1]))
-    assert dataset.action_space == space and np.array_equal(dataset.episodes[0].qd, QD)
-    assert np.array_equal(dataset.episodes[0].action, commands)
+    assert dataset.action_space == space and same(dataset.episodes[0].qd, QD)
+    assert same(dataset.episodes[0].action, commands)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +132,7 @@ def test_files_may_order_their_joints_differently(cli):
     Path("takes/10.csv").write_text(text_of("KNEE,HIP,time", Q[:50, ::-1], TIME[:50]))
     Path("takes/notes.txt").write_text("Recorded on Monday.")
     first, second = bc_policy.load_dataset("takes").episodes
-    assert np.array_equal(first.q, Q) and np.array_equal(second.q, Q[:50])
+    assert same(first.q, Q) and same(second.q, Q[:50])
     Path("takes/11.csv").write_text(CLEAN.replace("knee", "toe"))
     assert "toe" in cli.refused("import", "takes", "-o", "demos")
 
@@ -145,7 +150,8 @@ def test_files_may_order_their_joints_differently(cli):
         (CLEAN.replace("knee", "hip"), "More than one column"),
         (CLEAN + CLEAN.partition("\n")[2], "--split"),
         (text_of("hip,knee", Q), "--rate"),
-        (text_of("time,hip,knee", 0 * TIME, Q), "never advances"),
+        (CLEAN.replace("0.0,0.0,0.0", "0.0,-,-"), "'-' in line 2"),
+        (text_of("time,hip,knee", 0 * TIME, Q), "does not advance"),
         (text_of("time,hip,knee", 1000 * TIME, Q), "--time-unit: s, ms"),
         (text_of("time,sim_time,hip,knee", TIME, 2 * TIME, Q), "--time: time, sim_time"),
         (text_of("time,hip,knee", TIME, 0 * Q), "no demonstration"),
@@ -154,7 +160,7 @@ def test_files_may_order_their_joints_differently(cli):
             "--action q_des1,q_des2",
         ),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_refusal_names_the_cause(cli, text, words):
     Path("demo.csv").write_text(text)

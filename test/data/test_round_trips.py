@@ -76,6 +76,15 @@ def test_position_targets_teach_the_demonstrated_speed_whatever_their_lead(demos
     assert (lesson.actions - q) / POSITION_LEAD_S == pytest.approx(qd, abs=1e-9)
 
 
+def test_imported_position_targets_reach_goals(cli, demos):
+    episodes = [replace(e, action=np.vstack((e.q[1:], e.q[-1:]))) for e in demos.episodes]
+    data = replace(demos, episodes=episodes, action_space="joint_position")
+    export_dataset(data, "lerobot", Path("out"))
+    cli.ok("train", "out", "-o", "policy")
+    assert bc_policy.load_policy("policy").setting.action_space == "joint_position"
+    assert cli.ok("evaluate", "policy", "--task", "reach", "--episodes", 4)["success_rate"] >= 0.75
+
+
 def test_any_export_replaces_any_other_and_leaves_nothing_behind(cli):
     for format in (*FORMATS, "lerobot", "lerobot", "npz"):
         export_dataset(PLAIN, format, Path("out"))

@@ -39,6 +39,10 @@ def floats(values, label=None):
     return _packed(messages.FLOAT_ARRAY, layout, np.array(values, dtype=float))
 
 
+def text(content):
+    return _packed(messages.STRING, content)
+
+
 def goal(point, frame="", quaternion=(0.0, 0.0, 0.0, 1.0)):
     position = _make("geometry_msgs/msg/Point", *point)
     orientation = _make("geometry_msgs/msg/Quaternion", *quaternion)

@@ -90,7 +90,8 @@ class _Reader:
         return batches.from_loose(self._channels, loose)
 
     def _chunk(self, chunk: bytes) -> Iterator[Batch]:
-        found, offset, end = [], 0, len(chunk)
+        found: list[int] = []
+        offset, end = 0, len(chunk)
         unpack, message = _HEAD.unpack_from, int(Opcode.MESSAGE)
         while offset < end:
             opcode, size = unpack(chunk, offset)

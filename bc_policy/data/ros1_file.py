@@ -64,7 +64,8 @@ def _fields(header: bytes) -> dict[bytes, bytes]:
 
 
 def _chunk(chunk: bytes, channels: batches.Channels) -> Iterator[Batch]:
-    found, offset, end, length = [], 0, len(chunk), _LENGTH.unpack_from
+    found: list[int] = []
+    offset, end, length = 0, len(chunk), _LENGTH.unpack_from
     while offset < end:
         (size,) = length(chunk, offset)
         data_at = offset + size + 8

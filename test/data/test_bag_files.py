@@ -12,6 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 
 import bc_policy
 from bc_policy.data import streams
+from bc_policy.sim.tasks import Task
 
 TIMES = np.arange(200) / 100
 TRUE_Q, TRUE_QD = np.array([bags.swing(t) for t in TIMES]).transpose(1, 0, 2)
@@ -79,6 +80,18 @@ def test_a_topic_that_was_recorded_alone(cli):
     states = bags.swing_states(TIMES)
     for path in (write_ros1(entries=states), bags.write_bag(Path("demo.mcap"), states)):
         assert np.array_equal(bc_policy.load_dataset(path).episodes[0].q, TRUE_Q)
+
+
+def test_a_ros1_bag_brings_its_robot_and_its_goal(cli):
+    robot = Task("planar").robot
+    entries = [
+        (0.0, "/robot_description", bags.text(robot.urdf)),
+        (0.0, "/goal", bags.goal((0.1, 0.2, 0.0))),
+        *bags.swing_states(TIMES, robot.joints),
+    ]
+    dataset = bc_policy.load_dataset(write_ros1(entries=entries))
+    assert dataset.urdf == robot.urdf
+    assert dataset.episodes[0].goal[-1, :3].tolist() == [0.1, 0.2, 0.0]
 
 
 def test_split_files_are_one_episode_and_separate_takes_are_not(cli):

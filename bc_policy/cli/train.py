@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "data",
         type=user_path,
         metavar="DATA",
-        help="a dataset, a bag, or an .npz of states and actions",
+        help="a dataset, or any file that `import` reads without options",
     )
     add_output(parser, "POLICY", "the policy file to write")
     parser.add_argument("--model", choices=MODELS, default=MODELS[0], help=f"default: {MODELS[0]}")
@@ -50,6 +50,5 @@ def run(arguments: Namespace) -> Result:
         following = command("ros2", "launch", "bc_policy", "execute.launch.py", f"policy:={output}")
     else:
         following = command("bc_policy", "predict", output, "states.npy", "-o", "actions.npy")
-    return Result(
-        policy.training, [*describe_training(policy), f"Wrote {output}.", f"Next: {following}"]
-    )
+    values = {name: value for name, value in policy.training.items() if name != "details"}
+    return Result(values, [*describe_training(policy), f"Wrote {output}.", f"Next: {following}"])

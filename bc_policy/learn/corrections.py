@@ -5,7 +5,7 @@ learn, the goal stays a point of rest.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _MLP_STEPS = 1500
 class Candidate:
     layers: list[Layer]
     summary: dict[str, float]
+    details: dict[str, list] = field(default_factory=dict)
 
 
 def base_weights(gains: np.ndarray, size: int, width: int, grip: list[float]) -> np.ndarray:
@@ -63,7 +64,7 @@ def corrected(
 
     size = float(left_over.std()) or 1.0
     recipe = Recipe(_MLP_STEPS, 1e-3 if options.l2 is None else options.l2, biases=False)
-    network = train_mlp(inputs, left_over / size, recipe, options.seed, options.track)
+    network, losses = train_mlp(inputs, left_over / size, recipe, options.seed, options.track)
     first, second, last = (weights for weights, _ in network)
     # The base policy rides through the ReLUs in units of its own, as relu(x) − relu(−x).
     passing = np.vstack((np.eye(len(base)), -np.eye(len(base))))
@@ -73,7 +74,9 @@ def corrected(
     last = padded(last * size, len(base), last.shape[1])
     return [
         Candidate(
-            layers(first, middle, np.hstack((last * share, passing.T))), {"network_share": share}
+            layers(first, middle, np.hstack((last * share, passing.T))),
+            {"network_share": share},
+            {"loss_curve": (losses * (1, size**2)).tolist()},
         )
         for share in _NETWORK_SHARES
     ]

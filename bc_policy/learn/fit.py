@@ -22,6 +22,9 @@ class Options:
 
 @dataclass
 class Fit:
+    """`details` are the curves and columns that `inspect` shows, and `train` does not print."""
+
     layers: list[Layer]
     summary: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from bc_policy.learn.fit import Track
 
 _WIDTH = 128
 _BATCH = 256
+_CURVE_POINTS = 100
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,11 @@ def textbook_recipe(rows: int, weight_decay: float) -> Recipe:
 
 def train_mlp(
     inputs: np.ndarray, targets: np.ndarray, recipe: Recipe, seed: int, track: Track
-) -> list[Layer]:
-    """Minimise the mean squared error with Adam, on CUDA where there is one."""
+) -> tuple[list[Layer], np.ndarray]:
+    """Minimise the mean squared error with Adam, on CUDA where there is one.
+
+    Also returns the loss curve: rows of a step, and the mean loss since the row before.
+    """
     device = "cuda" if torch.cuda.is_available() else "cpu"
     x, y = (torch.as_tensor(a, dtype=torch.float32, device=device) for a in (inputs, targets))
     with torch.random.fork_rng(devices=[]):
@@ -45,6 +49,7 @@ def train_mlp(
     optimiser = torch.optim.Adam(
         network.parameters(), lr=1e-3, weight_decay=recipe.weight_decay, fused=True
     )
+    losses = torch.empty(recipe.steps, device=device)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # at this size more threads gain little, and stall on a busy machine
     try:
@@ -56,17 +61,21 @@ def train_mlp(
                     1 + math.cos(math.pi * step / recipe.steps)
                 )
             optimiser.zero_grad()
-            torch.nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
+            loss = torch.nn.functional.mse_loss(network(x[rows]), y[rows])
+            loss.backward()
+            losses[step] = loss.detach()
             optimiser.step()
     finally:
         torch.set_num_threads(threads)
-    return [
+    layers = [
         (
             _array(layer.weight),
             _array(layer.bias) if recipe.biases else np.zeros(layer.out_features),
         )
         for layer in linears
     ]
+    parts = np.array_split(_array(losses), min(_CURVE_POINTS, recipe.steps))
+    return layers, np.column_stack((np.cumsum([*map(len, parts)]), [*map(np.mean, parts)]))
 
 
 def _batches(rows: int, seed: int, device: str) -> Iterator[torch.Tensor]:

@@ -92,34 +92,42 @@ def _fit_ridge(sums: list[np.ndarray], gain: np.ndarray, l2: float | None) -> Fi
     l2s = _L2S if l2 is None else [l2]
     if len(sums) < 2:
         return Fit(solve(total, l2s[:1]), {"l2": l2s[0]})
-    errors = np.zeros(len(l2s))
-    for held_out in sums:
-        for index, (weights, bias) in enumerate(solve(total - held_out, l2s)):
-            residual = np.column_stack((weights, -np.eye(len(bias)), bias))
-            errors[index] += (
-                max((residual @ held_out * residual).sum(), 0.0) / len(bias) / total[-1, -1]
-            )
+
+    def squares(fitted: np.ndarray, tried: np.ndarray) -> np.ndarray:
+        """For each λ and each output, what the tried rows add to the mean squared error."""
+        residuals = [np.column_stack((w, -np.eye(len(b)), b)) for w, b in solve(fitted, l2s)]
+        return np.array([(r @ tried * r).sum(axis=1) for r in residuals]).clip(0) / total[-1, -1]
+
+    by_output = np.sum([squares(total - held_out, held_out) for held_out in sums], axis=0)
+    errors = by_output.mean(axis=1)
     best = int(errors.argmin())
-    return Fit(solve(total, [l2s[best]]), {"l2": l2s[best], "validation_mse": float(errors[best])})
+    details = {
+        "validation_sigma": np.sqrt(by_output[best]).tolist(),
+        "l2_curve": np.column_stack((l2s, squares(total, total).mean(axis=1), errors)).tolist(),
+    }
+    summary = {"l2": l2s[best], "validation_mse": float(errors[best])}
+    return Fit(solve(total, [l2s[best]]), summary, details=details)
 
 
 def _fit_mlp(inputs: np.ndarray, targets: np.ndarray, folds: list[slice], options: Options) -> Fit:
-    """Measure the error on the last fold with a network that never saw it, then train on all."""
+    """Train on all, and measure the last fold's error with a network that never saw it."""
     from bc_policy.learn.mlp import Recipe, train_mlp
 
     scale = float(targets.std()) or 1.0
     recipe = Recipe(_MLP_STEPS, options.l2 or 0.0)
 
-    def train(rows: slice) -> list[Layer]:
-        *hidden, (weights, bias) = train_mlp(
+    def train(rows: slice) -> Fit:
+        (*hidden, (weights, bias)), losses = train_mlp(
             inputs[rows], targets[rows] / scale, recipe, options.seed, options.track
         )
-        return [*hidden, (weights * scale, bias * scale)]
+        details = {"loss_curve": (losses * (1, scale**2)).tolist()}
+        layers = [*hidden, (weights * scale, bias * scale)]
+        return Fit(layers, {"l2": recipe.weight_decay}, details=details)
 
-    summary = {"l2": recipe.weight_decay}
+    fit = train(slice(None))
     if len(folds) > 1:
-        trial = Policy("mlp", train(slice(folds[-1].start)))
-        summary["validation_mse"] = float(
-            np.mean((trial(inputs[folds[-1]]) - targets[folds[-1]]) ** 2)
-        )
-    return Fit(train(slice(None)), summary)
+        trial = Policy("mlp", train(slice(folds[-1].start)).layers)
+        squares = (trial(inputs[folds[-1]]) - targets[folds[-1]]) ** 2
+        fit.summary["validation_mse"] = float(squares.mean())
+        fit.details["validation_sigma"] = np.sqrt(squares.mean(axis=0)).tolist()
+    return fit

@@ -31,13 +31,15 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
     final = _candidates(blank, rows, options)
 
     # With one episode nothing can be held out, so the simplest candidate is tried on that episode.
-    errors, trials = [], []
+    errors, by_output, trials = [], [], []
     for fold in range(folds):
         others = [row for index, row in enumerate(rows) if index % folds != fold]
         candidates = _candidates(blank, others, options) if others else final[:1]
         policies = [replace(blank, layers=candidate.layers) for candidate in candidates]
         for index, (lesson, features) in enumerate(rows[fold::folds]):
-            errors.append([np.mean((p.forward(features) - lesson.actions) ** 2) for p in policies])
+            squares = [(p.forward(features) - lesson.actions) ** 2 for p in policies]
+            errors.append([np.mean(square) for square in squares])
+            by_output.append([np.mean(square, axis=0) for square in squares])
             if index < _MAX_REPLAYS / folds:
                 trials.append((policies, lesson))
 
@@ -55,15 +57,27 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
         best = max([best, *range(len(errors[0]))], key=reached)
 
     summary = final[best].summary | {"replays": len(trials), "replays_reached": reached(best)}
-    result = Fit(final[best].layers, summary)
+    result = Fit(final[best].layers, summary, details=dict(final[best].details))
     if len(rows) > 1:
         result.summary["validation_mse"] = float(np.mean(errors, axis=0)[best])
+        result.details["validation_sigma"] = np.sqrt(np.mean(by_output, axis=0)[best]).tolist()
+        if options.model == "ridge":
+            result.details["l2_curve"] = [
+                [candidate.summary.get("l2"), _error(blank, candidate, rows), held_out]
+                for candidate, held_out in zip(final, np.mean(errors, axis=0).tolist())
+            ]
     if (detour := float(np.median([run.detour for run in replays(best)]))) > _DETOUR_M:
         result.notes.append(
             f"The policy heads for its goal, and passes up to {detour:.2f} m from the "
             "demonstrated paths. It does not repeat detours."
         )
     return result
+
+
+def _error(blank: Policy, candidate: Candidate, rows: list[_Rows]) -> float:
+    """The mean of the episodes' squared errors, as for those held out."""
+    forward = replace(blank, layers=candidate.layers).forward
+    return float(np.mean([np.mean((forward(x) - lesson.actions) ** 2) for lesson, x in rows]))
 
 
 def _candidates(blank: Policy, rows: list[_Rows], options: Options) -> list[Candidate]:

@@ -15,4 +15,5 @@ def fit_textbook(states: np.ndarray, actions: np.ndarray, options: Options) -> F
     from bc_policy.learn.mlp import textbook_recipe, train_mlp
 
     recipe = textbook_recipe(len(states), l2)
-    return Fit(train_mlp(states, actions, recipe, options.seed, options.track), {"l2": l2})
+    layers, losses = train_mlp(states, actions, recipe, options.seed, options.track)
+    return Fit(layers, {"l2": l2}, details={"loss_curve": losses.tolist()})

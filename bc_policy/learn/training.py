@@ -62,6 +62,11 @@ def train(
         "sigma": np.sqrt(errors).tolist(),
         **fit.summary,
         "notes": notes + fit.notes,
+        "details": {
+            "input_ranges": np.column_stack((states.min(axis=0), states.max(axis=0))).tolist(),
+            "action_spread": actions.std(axis=0).tolist(),
+            **fit.details,
+        },
     }
     return policy
 

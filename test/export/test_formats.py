@@ -1,0 +1,125 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.io import loadmat, savemat
+
+import bc_policy
+from bc_policy.control.policy import Policy
+from bc_policy.control.setting import Setting
+from bc_policy.export import POLICY_FORMATS
+from bc_policy.export.contract import numbers
+from bc_policy.export.policies import export_policy
+
+
+def close_to(expected):
+    return pytest.approx(expected, abs=1e-5, rel=0)
+
+
+@pytest.mark.parametrize("input_type", ["float32", "float64"])
+def test_onnx_runtime_gives_the_actions(policies, states_for, input_type, tmp_path):
+    onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
+    for name, policy in policies.items():
+        export_policy(policy, "onnx", tmp_path / name, onnx_input=input_type)
+        onnx.checker.check_model(str(tmp_path / name), full_check=True)
+        session = runtime.InferenceSession(str(tmp_path / name))
+        inputs = policy.features_of(states_for(policy)).astype(input_type)
+        key = "state" if policy.features.kind == "state" else "features"
+        for batch in (inputs, inputs[:1]):
+            (actions,) = session.run(["action"], {key: batch})
+            assert actions == close_to(policy.forward(batch.astype(float)))
+        assert "test_actions (4 x" in session.get_modelmeta().description
+
+
+def test_octave_gives_the_actions_with_the_files_own_block(policies, states_for, tmp_path):
+    if not shutil.which("octave"):
+        pytest.skip("Octave is not installed")
+    odd = Setting(["');exit(3)%\n", "épaule"])
+    policies = policies | {"odd": Policy("ridge", [(np.ones((2, 4)), np.ones(2))], setting=odd)}
+    script = ["1;"]
+    for name, policy in policies.items():
+        export_policy(policy, "mat", tmp_path / f"{name}.mat")
+        savemat(tmp_path / f"{name}_in.mat", {"rows": policy.features_of(states_for(policy))})
+        script += [
+            f"clear -all; load {name}.mat; load {name}_in.mat; eval(block);",
+            r"call = regexp(block, 'policy\(.*?\)', 'match', 'once');",
+            "for row = rows'; state = features = row; printf('%.17g ', eval(call)); end; disp('');",
+        ]
+    (tmp_path / "check.m").write_text("\n".join(script))
+    run = subprocess.run(["octave", "-qfH", "check.m"], cwd=tmp_path, capture_output=True)
+    assert run.returncode == 0, run.stderr
+    for policy, line in zip(policies.values(), run.stdout.splitlines(), strict=True):
+        assert list(map(float, line.split())) == close_to(policy(states_for(policy)).ravel())
+
+
+def test_text_matrices_give_the_actions(policies, states_for, tmp_path):
+    for name, policy in policies.items():
+        export_policy(policy, "txt", tmp_path / name)
+        rows = policy.features_of(states_for(policy))
+        for layer in re.split("# layer .*", (tmp_path / name).read_text())[1:]:
+            result = np.c_[rows, np.ones(len(rows))] @ np.loadtxt(layer.splitlines(), ndmin=2)
+            rows = result.clip(min=0)
+        assert result == close_to(policy(states_for(policy)))
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
+def test_numbers_are_written_exactly(values):
+    assert list(map(float, numbers(np.array(values)).split())) == values
+
+
+@pytest.fixture
+def ticks(cli):
+    """States in a servo's ticks, with a policy trained on them."""
+    states = np.random.default_rng(0).uniform(700, 3600, (200, 3))
+    np.savez("demos.npz", states=states, actions=2 * states[:, :2] - 50)
+    cli.ok("train", "demos.npz", "-o", "policy")
+    return states
+
+
+def test_ridge_has_the_textbooks_layout_with_its_scaling_folded_in(cli, ticks):
+    actions = bc_policy.load_policy("policy")(ticks)
+    cli.ok("export", "policy", "--format", "mat", "-o", "params")
+    saved = loadmat("params", appendmat=False)
+    assert close_to(actions) == (saved["W"].T @ ticks.T + saved["b"]).T
+    cli.ok("export", "policy", "--format", "txt", "-o", "params")
+    assert np.c_[ticks, np.ones(len(ticks))] @ np.loadtxt("params") == close_to(actions)
+
+
+def test_it_says_when_float32_inputs_are_too_coarse(cli, ticks):
+    pytest.importorskip("onnx")
+    words = "export", "policy", "--format", "onnx", "-o", "graph"
+    assert "--onnx-input float64" in str(cli.ok(*words)["notes"])
+    assert "Rounding" not in str(cli.ok(*words, "--onnx-input", "float64")["notes"])
+
+
+@pytest.mark.parametrize("format", POLICY_FORMATS)
+def test_each_export_says_what_it_takes_and_that_it_has_no_limits(cli, policy_file, format):
+    if format == "onnx":
+        pytest.importorskip("onnx")
+    printed = " ".join(cli.ok("export", policy_file, "--format", format, "-o", "out")["notes"])
+    for text in (printed, Path("out").read_bytes().decode("latin-1")):
+        assert "none of the executor's limits" in text
+        assert ("not the state" in text.lower()) == (format != "c")
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("policy --format lerobot -o out", "c, onnx, mat, txt"),
+        ("policy --format c -o policy", "is an input"),
+        ("policy --format c -o demos.npz", "never replaced"),
+        ("policy --format c -o .", "is a folder"),
+        ("policy --format c --prefix 2nd -o out", "C name"),
+        ("policy --format c --prefix a;b -o out", "C name"),
+        ("policy --format mat --prefix arm -o out", "only for --format c"),
+        ("demos.npz --format c -o out", "not a policy"),
+        ("nowhere --format onnx -o out", "nowhere"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(cli, ticks, command, words):
+    assert words in cli.refused("export", *command.split())

@@ -2,11 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
-from bc_policy.cli.common import Result, user_path
+from bc_policy.cli.common import Result, check_replaceable, user_path
+from bc_policy.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", type=user_path, metavar="DATASET|POLICY")
+    parser.add_argument(
+        "--html", type=user_path, metavar="FILE", help="also write one page, with plots"
+    )
 
 
 def run(arguments: Namespace) -> Result:
@@ -14,6 +18,22 @@ def run(arguments: Namespace) -> Result:
     from bc_policy.data.sources import load_dataset
     from bc_policy.report.summaries import describe_data, describe_policy
 
-    if is_policy(arguments.path):
-        return Result(*describe_policy(load_policy(arguments.path)))
-    return Result(*describe_data(load_dataset(arguments.path)))
+    path, html = arguments.path, arguments.html
+    if html:
+        from bc_policy.report.data_page import data_page
+        from bc_policy.report.policy_page import policy_page
+
+        try:
+            check_replaceable(html, path)
+        except InputError as error:
+            raise InputError(str(error).replace("Give -o", "Give --html")) from error
+    if is_policy(path):
+        values, lines = describe_policy(policy := load_policy(path))
+        page = html and policy_page(policy, path.resolve().name)
+    else:
+        values, lines = describe_data(data := load_dataset(path))
+        page = html and data_page(data, path.resolve().name, values["findings"])
+    if page:
+        page.write(html)
+        lines.append(f"Wrote {html}.")
+    return Result(values, lines)

@@ -109,7 +109,8 @@ def _test_states(policy: Policy) -> np.ndarray:
     size, setting = len(policy.inputs), policy.setting
     ranges = policy.training.get("details", {}).get("input_ranges", [[-1.0, 1.0]] * size)
     rng = np.random.default_rng(0)
-    states = rng.uniform(*np.transpose(ranges), (_TEST_ROWS, size))
+    low, high = np.transpose(ranges)
+    states = rng.uniform(low, high, (_TEST_ROWS, size))
     if setting and isinstance(policy.features, PathFeatures):
         knots = np.array(policy.features.knots)
         states[:, -1] = np.linspace(0, 1, _TEST_ROWS)

@@ -13,7 +13,8 @@ _OPSET, _IR_VERSION = 14, 7  # old enough for any runtime since 2021
 
 def onnx_graph(contract: Contract, input_type: str) -> bytes:
     policy, name = contract.policy, contract.input
-    nodes, arrays = [helper.make_node("Cast", [name], ["x0"], to=TensorProto.DOUBLE)], []
+    nodes = [helper.make_node("Cast", [name], ["x0"], to=TensorProto.DOUBLE)]
+    arrays: list[TensorProto] = []
     for number, (weights, bias) in enumerate(policy.layers, start=1):
         names = [f"W{number}", f"b{number}"]
         arrays += map(numpy_helper.from_array, (weights.astype(float), bias.astype(float)), names)

@@ -1,30 +1,82 @@
 """What is wrong with a dataset. Each finding names its episode and the remedy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bc_policy.data.episode import Dataset, Episode, gap_threshold
+from bc_policy.data.episode import Dataset, Episode, Matrices, gap_threshold
+from bc_policy.errors import listing
+from bc_policy.report.checks import Fault, matrices
+from bc_policy.report.checks.agreement import opposed_actions, other_routes, track_of
+from bc_policy.report.checks.columns import still_columns
+from bc_policy.report.checks.commands import command_faults
+from bc_policy.report.checks.motion import idle_faults, pose_faults
+from bc_policy.report.checks.outliers import odd_episodes, spike_faults
+from bc_policy.report.checks.scales import unit_faults
+from bc_policy.report.checks.timing import rate_of, timing_faults
+from bc_policy.report.thinning import rows_of, thinned, whole
+
+_RATE = 125.0  # Hz; most checks see no more than this,
+_MAX_ROWS = 40_000  # and no more than this many rows of an episode
+_APART = 2  # more faults of a kind than this are told as one finding
 
 
-def findings(dataset: Dataset) -> list[str]:
-    found = list(dataset.notes)
+def findings(dataset: Dataset | Matrices) -> list[str]:
+    if isinstance(dataset, Matrices):
+        return _told(matrices.episode_faults(dataset), matrices.shared_faults(dataset))
+    found, moving = list(dataset.notes), []
+    faults = [*_recording_faults(dataset)]
     for episode in dataset.episodes:
-        found += [f"Episode {episode.name}: {text}." for text in _of_episode(episode)]
-    return found
+        found += [f"Episode {episode.name}: {note}." for note in episode.notes]
+        if sample := _sample(episode):
+            moving.append(sample)
+        else:
+            still = Fault("the arm never moves", "Training leaves it out; drop it")
+            faults.append((episode.name, still))
+    faults += _motion_faults(dataset, moving)
+    return found + _told(faults, still_columns(dataset, moving) if moving else [])
 
 
-def _of_episode(episode: Episode) -> Iterator[str]:
-    yield from episode.notes
-    if not episode.moves:
-        yield "the arm never moves, so training leaves it out"
-    intervals = np.diff(episode.time)
-    gaps = np.flatnonzero(intervals > gap_threshold(episode.time))
-    if len(gaps):
-        longest = gaps[intervals[gaps].argmax()]
-        yield (
-            f"{len(gaps)} gaps in the joint states, the longest {intervals[longest]:.2f} s at "
-            f"{episode.time[longest]:.1f} s. Nothing is filled in; check the driver and the network"
-        )
-    if missing := len(episode.q) - len(episode.known_q):
-        yield f"{missing} frames lack a joint's position, so training leaves them out"
+def _sample(episode: Episode) -> Episode | None:
+    """Some rows that have all their positions, if the arm moves in them."""
+    sample = thinned(episode, min(max(_RATE * episode.duration, 100), _MAX_ROWS))
+    if not sample.moves:
+        return None
+    known = whole(sample.q)
+    return rows_of(sample, slice(None) if known.all() else known)  # without what `moves` cached
+
+
+def _recording_faults(dataset: Dataset) -> Iterator[tuple[str, Fault]]:
+    rates = np.array([rate_of(episode) for episode in dataset.episodes])
+    usual = float(np.nanmedian(rates)) if np.isfinite(rates).any() else np.nan
+    for episode, rate in zip(dataset.episodes, rates):
+        spikes = spike_faults(dataset, episode, gap_threshold(episode.time))
+        for fault in (*timing_faults(episode, rate, usual), *spikes):
+            yield episode.name, fault
+
+
+def _motion_faults(dataset: Dataset, episodes: list[Episode]) -> Iterator[tuple[str, Fault]]:
+    for episode in episodes:
+        # Kinematics mean nothing in the wrong units.
+        faults = [*unit_faults(dataset, episode)] or [*pose_faults(dataset, episode)]
+        for fault in (*faults, *idle_faults(episode), *command_faults(dataset, episode)):
+            yield episode.name, fault
+    yield from odd_episodes(episodes)
+    tracks = [track_of(dataset, episode) for episode in episodes]
+    opposed = dict(opposed_actions(tracks))
+    yield from (dict(other_routes(tracks)) | opposed).items()
+
+
+def _told(faults: Iterable[tuple[str, Fault]], shared: Iterable[Fault]) -> list[str]:
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for name, fault in faults:
+        kinds.setdefault(fault.remedy, []).append((name, fault.seen))
+    lines = []
+    for remedy, cases in kinds.items():
+        names, seen = zip(*cases)
+        if len(cases) <= _APART:
+            lines += [f"Episode {name}: {text}. {remedy}." for name, text in cases]
+        else:
+            example = f"in {names[0]}, for example, " * (len(set(seen)) > 1)
+            lines.append(f"Episodes {listing(dict.fromkeys(names))}: {example}{seen[0]}. {remedy}.")
+    return lines + [f"Every episode: {fault.seen}. {fault.remedy}." for fault in shared]

@@ -5,7 +5,9 @@ from typing import Any
 from bc_policy.control.policy import Policy
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.errors import listing
+from bc_policy.report.checks.timing import rate_of
 from bc_policy.report.findings import findings
+from bc_policy.report.units import output_units
 
 Summary = tuple[dict[str, Any], list[str]]
 
@@ -13,18 +15,19 @@ Summary = tuple[dict[str, Any], list[str]]
 def describe_data(data: Dataset | Matrices) -> Summary:
     lines = [f"{len(data.episodes)} episodes, {data.frames} frames."]
     joints: list[str] = []
-    found: list[str] = []
+    found = findings(data)
     if isinstance(data, Matrices):
         lines.append(
             f"Plain matrices: {data.states.shape[1]} state columns, "
             f"{data.actions.shape[1]} action columns."
         )
     else:
-        joints, found = data.joints, findings(data)
+        joints = data.joints
         lines.append(f"Joints: {listing(joints)}.")
         lines.append(f"Tip: {data.tip_link}." if data.urdf else "No URDF, so no tip and no goals.")
+        lines.append(f"Actions: {data.action_space}" + ", and a gripper" * bool(data.gripper) + ".")
         lines += [
-            f"  {e.name}: {e.duration:6.1f} s, {len(e.time):6d} frames"
+            f"  {e.name}: {e.duration:6.1f} s, {len(e.time):6d} frames, {rate_of(e):4.0f} Hz"
             + ", with a goal" * e.has_goal
             for e in data.episodes
         ]
@@ -39,7 +42,8 @@ def describe_data(data: Dataset | Matrices) -> Summary:
 
 
 def describe_training(policy: Policy) -> list[str]:
-    summary = policy.training
+    if not (summary := policy.training):
+        return [f"{policy.model}, with no record of its training."]
     preset = f", {summary['preset']} preset" if summary["preset"] else ""
     lines = [
         f"{policy.model}{preset}: {summary['samples']} samples from {summary['episodes']} episodes."
@@ -65,6 +69,24 @@ def describe_policy(policy: Policy) -> Summary:
     values = policy.training | {
         "joints": policy.setting.joints if policy.setting else [],
         "inputs": policy.inputs,
-        "findings": policy.training["notes"],
+        "findings": policy.training.get("notes", []),
     }
-    return values, [*describe_training(policy), f"Inputs: {listing(policy.inputs)}."]
+    lines = [*describe_training(policy), f"Inputs: {listing(policy.inputs)}."]
+    if errors := errors_by_output(policy):
+        lines.append("Root mean square errors, beside each action's own spread:")
+        width = max(map(len, policy.outputs))
+        lines.append(" " * (width + 2) + "".join(f"{title:>11}" for title in errors))
+        for name, unit, *row in zip(policy.outputs, output_units(policy), *errors.values()):
+            lines.append(f"  {name:{width}}" + "".join(f"{x:11.3g}" for x in row) + f"  ({unit})")
+    return values, lines
+
+
+def errors_by_output(policy: Policy) -> dict[str, list[float]]:
+    """Whichever columns the training summary holds, each with a number for each output."""
+    details = policy.training.get("details", {})
+    columns = {
+        "training": policy.training.get("sigma"),
+        "held out": details.get("validation_sigma"),
+        "spread": details.get("action_spread"),
+    }
+    return {title: column for title, column in columns.items() if column}

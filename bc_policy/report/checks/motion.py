@@ -1,0 +1,85 @@
+"""What the arm itself did: waiting, meeting its limits, nearing a singularity, missing its goal.
+
+These take episodes in which every row has its positions.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bc_policy.data.episode import STILL_RANGE, Dataset, Episode, gap_threshold
+from bc_policy.report.checks import Fault
+from bc_policy.report.thinning import every, last_goal, thinned
+
+_IDLE_S = 3.0
+_IDLE_STEP_S = 0.25
+_IDLE_SHARE = 0.02  # of the episode's usual speed
+_AT_LIMIT = 0.002  # of a joint's range
+_AT_LIMIT_SHARE = 0.1  # of the frames
+_SINGULAR = 0.08  # `Robot.dexterity`
+_POSE_RATE, _MAX_POSES = 10.0, 3000
+_MISSED_M = 0.05
+
+
+def short_way(steps: np.ndarray) -> np.ndarray:
+    """Steps between readings, without the whole turn that a reading makes when it wraps."""
+    return np.where(
+        np.abs(np.abs(steps) - 2 * np.pi) < 1, steps - np.sign(steps) * 2 * np.pi, steps
+    )
+
+
+def usual_speed(speeds: np.ndarray) -> float:
+    """A mean that idle rows do not lower."""
+    return float((speeds**2).sum() / max(speeds.sum(), 1e-300))
+
+
+def idle_faults(episode: Episode) -> Iterator[Fault]:
+    """Idle is where neither the arm nor the gripper moves. A gap is not idle."""
+    coarse = every(episode, _IDLE_STEP_S)
+    steps = np.abs(short_way(np.diff(coarse.q, axis=0))).max(axis=1)
+    idle = steps < _IDLE_SHARE * usual_speed(steps)
+    idle &= np.diff(coarse.time) < gap_threshold(coarse.time)
+    idle &= ~(np.abs(np.diff(coarse.gripper, axis=0)) > 0.02).any(axis=1)
+    edges = np.flatnonzero(np.diff(idle, prepend=False, append=False))
+    stretches = coarse.time[edges].reshape(-1, 2)
+    lengths = stretches[:, 1] - stretches[:, 0]
+    if len(lengths) and lengths.max() >= _IDLE_S:
+        began, ended = stretches[lengths.argmax()]
+        others = int((lengths >= _IDLE_S).sum()) - 1
+        yield Fault(
+            f"the arm is idle from {began:.1f} s to {ended:.1f} s"
+            + f", and in {others} more stretch{'es' * (others > 1)}" * bool(others),
+            "Unless the wait is part of the task, trim it, or split the recording there",
+        )
+
+
+def pose_faults(dataset: Dataset, episode: Episode) -> Iterator[Fault]:
+    if (robot := dataset.robot) is None:
+        return
+    margin = _AT_LIMIT * np.minimum(robot.upper - robot.lower, 2 * np.pi)
+    near = np.minimum(np.abs(episode.q - robot.lower), np.abs(episode.q - robot.upper)) < margin
+    shares = near.mean(axis=0) * (np.ptp(episode.q, axis=0) > STILL_RANGE)
+    if shares.max() > _AT_LIMIT_SHARE:
+        yield Fault(
+            f"{dataset.joints[shares.argmax()]} saturates at its position limit in "
+            f"{shares.max():.0%} of the frames",
+            "Start from another pose, or move the task",
+        )
+
+    poses, dexterity = thinned(episode, min(max(_POSE_RATE * episode.duration, 20), _MAX_POSES)), []
+    for q in poses.q:
+        robot.update(q.astype(float))
+        dexterity.append(robot.dexterity())
+    if min(dexterity) < _SINGULAR:
+        yield Fault(
+            f"the arm is near a singular pose at {poses.time[np.argmin(dexterity)]:.1f} s, with "
+            f"{min(dexterity):.0%} of its usual dexterity",
+            "Small moves of the tip need fast joints there; bend the elbow and the wrist more",
+        )
+    if (goal := last_goal(episode)) is not None:
+        distance = float(np.linalg.norm(robot.tips(episode.q[-1:]) - goal))
+        if distance > _MISSED_M:
+            yield Fault(
+                f"the tip ends {distance:.2f} m from its goal",
+                "Drop the episode if it failed; otherwise check the goal's frame and the tip link",
+            )

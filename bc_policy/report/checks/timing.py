@@ -1,0 +1,45 @@
+"""Gaps, slow rates and missing values. These look at every row."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bc_policy.data.episode import Episode, gap_threshold
+from bc_policy.report.checks import Fault
+from bc_policy.report.thinning import whole
+
+_SLOW_HZ = 9.0  # just under 10 Hz, which is common and works
+_SLOW_SHARE = 0.4  # of the other episodes' rate
+
+
+def rate_of(episode: Episode) -> float:
+    """The usual number of frames a second; NaN if time stands still."""
+    interval = float(np.median(np.diff(episode.time))) if len(episode.time) > 1 else 0.0
+    return 1 / interval if interval > 0 else np.nan
+
+
+def timing_faults(episode: Episode, rate: float, usual_rate: float) -> Iterator[Fault]:
+    intervals = np.diff(episode.time)
+    gaps = np.flatnonzero(intervals > gap_threshold(episode.time))
+    if len(gaps):
+        longest = gaps[intervals[gaps].argmax()]
+        yield Fault(
+            f"{len(gaps)} gap{'s' * (len(gaps) > 1)} in the joint states, the longest "
+            f"{intervals[longest]:.2f} s at {episode.time[longest]:.1f} s",
+            "Nothing is filled in; check the driver and the network",
+        )
+    if rate < _SLOW_HZ:
+        yield Fault(
+            f"the rate is slow, {rate:.3g} Hz",
+            "Record at 10 Hz or more, or check that the time is in seconds",
+        )
+    elif rate < _SLOW_SHARE * usual_rate:
+        yield Fault(
+            f"the rate is slow, {rate:.3g} Hz where other episodes have {usual_rate:.3g} Hz",
+            "Check the load on the recording computer, and record it again",
+        )
+    if missing := int((~whole(episode.q)).sum()):
+        yield Fault(
+            f"{missing} frames lack a joint's position",
+            "Training leaves them out; check that the driver reports every joint",
+        )

@@ -1,0 +1,99 @@
+"""The page for a dataset, or for plain matrices."""
+
+import numpy as np
+
+from bc_policy.control.spaces import SPACES
+from bc_policy.data.episode import Dataset, Matrices
+from bc_policy.report import data_plots
+from bc_policy.report.checks.timing import rate_of
+from bc_policy.report.page import Page
+from bc_policy.report.panels import MAX_PANELS
+from bc_policy.report.thinning import at_most, whole
+from bc_policy.report.units import space_units
+
+_MAX_DRAWN = 50  # episodes
+
+
+def data_page(data: Dataset | Matrices, name: str, found: list[str]) -> Page:
+    page = Page(f"Demonstrations: {name}")
+    duration = "" if data.duration is None else f", {data.duration:.1f} s"
+    page.text(f"{len(data.episodes)} episodes, {data.frames} frames{duration}.")
+    if len(data.episodes) > _MAX_DRAWN:
+        page.text("The findings cover every episode. Lines are drawn for an even sample of them.")
+    page.findings(found)
+    if isinstance(data, Matrices):
+        _add_matrices(page, data)
+    elif data.episodes:
+        _add_columns(page, data)
+        _add_places(page, data)
+        _add_timing(page, data)
+    return page
+
+
+def _caption(text: str, columns: int) -> str:
+    return text + f" The first {MAX_PANELS} of {columns} are shown." * (columns > MAX_PANELS)
+
+
+def _add_matrices(page: Page, data: Matrices) -> None:
+    drawn = at_most(len(data.episodes), _MAX_DRAWN)
+    numbers = [str(number + 1) for number in range(len(data.episodes))][drawn]
+    rows: list[tuple] = []
+    for kind, table in (("state", data.states), ("action", data.actions)):
+        names = [f"{kind}[{column}]" for column in range(table.shape[1])]
+        series = [(np.arange(part.stop - part.start), table[part]) for part in data.episodes[drawn]]
+        page.plot(
+            f"{kind.title()}s",
+            _caption("A line for each episode.", len(names)),
+            data_plots.columns_plot(numbers, series, names, "row of the episode"),
+        )
+        rows += zip(names, *(f(table, axis=0) for f in (np.min, np.mean, np.max, np.std)))
+    page.heading("Columns")
+    page.table(("column", "least", "mean", "greatest", "spread"), rows)
+
+
+def _add_columns(page: Page, data: Dataset) -> None:
+    drawn = data.episodes[at_most(len(data.episodes), _MAX_DRAWN)]
+
+    def add(heading: str, field: str, names: list[str], space: str = "") -> None:
+        caption = "A line for each episode."
+        if space and data.robot:
+            units = space_units(space, data.joints, data.robot)
+            names = [f"{name} ({unit})" for name, unit in zip(names, units)]
+        elif space:
+            caption += " The units are as recorded."
+        series = [data_plots.broken_at_gaps(e, getattr(e, field)) for e in drawn]
+        figure = data_plots.columns_plot([e.name for e in drawn], series, names, "time (s)")
+        page.plot(heading, _caption(caption, len(names)), figure)
+
+    add("Joint paths", "q", data.joints, "joint_position")
+    add("Actions", "action", SPACES[data.action_space].names(data.joints), data.action_space)
+    if data.gripper:
+        add("Gripper", "gripper", ["measured closure", "commanded closure"])
+
+
+def _add_places(page: Page, data: Dataset) -> None:
+    if not (episodes := [episode for episode in data.episodes if whole(episode.q).any()]):
+        return
+    coverage = "A policy is to be trusted only near where it was taught."
+    if data.robot:
+        drawn = data.episodes[at_most(len(data.episodes), _MAX_DRAWN)]
+        caption = f"Link {data.tip_link} in the root frame, from three sides. Dots are starts."
+        page.plot("Tip paths", caption, data_plots.tip_plot(data.robot, drawn))
+        figure = data_plots.tip_coverage_plot(data.robot, episodes)
+    else:
+        coverage += " Import with --urdf to see the tip's paths and goals."
+        figure = data_plots.joint_coverage_plot(data.joints, episodes)
+    page.plot("Coverage", coverage, figure)
+
+
+def _add_timing(page: Page, data: Dataset) -> None:
+    figure = data_plots.timing_plot(data.episodes[at_most(len(data.episodes), _MAX_DRAWN)])
+    page.plot("Timing", "As measured. A peak on the left is a gap.", figure)
+    page.heading("Episodes")
+    page.table(
+        ("episode", "duration (s)", "frames", "rate (Hz)", "goal"),
+        (
+            (e.name, e.duration, len(e.time), rate_of(e), "yes" if e.has_goal else "no")
+            for e in data.episodes
+        ),
+    )

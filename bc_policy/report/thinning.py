@@ -1,0 +1,40 @@
+"""Views of long episodes, so that what is done for each row stays cheap."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bc_policy.data.episode import Episode
+
+_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "source")
+
+
+def at_most(rows: int, most: float) -> slice:
+    """Evenly spaced rows, no more than `most` of them."""
+    return slice(None, None, max(math.ceil(rows / max(most, 1)), 1))
+
+
+def rows_of(episode: Episode, rows: slice | np.ndarray) -> Episode:
+    return replace(episode, **{name: getattr(episode, name)[rows] for name in _ARRAYS})
+
+
+def thinned(episode: Episode, most: float) -> Episode:
+    """Nothing is copied."""
+    return rows_of(episode, at_most(len(episode.time), most))
+
+
+def every(episode: Episode, seconds: float) -> Episode:
+    """The first row in each span of this length."""
+    return rows_of(episode, np.unique(np.floor(episode.time / seconds), return_index=True)[1])
+
+
+def whole(table: np.ndarray) -> np.ndarray:
+    """Whether each row is known throughout."""
+    return np.isfinite(table).all(axis=1)
+
+
+def last_goal(episode: Episode) -> np.ndarray | None:
+    """The position that the episode was last heading for."""
+    rows = np.flatnonzero(whole(episode.goal[:, :3]))
+    return episode.goal[rows[-1], :3] if len(rows) else None

@@ -88,7 +88,7 @@ def _add_places(page: Page, data: Dataset) -> None:
 
 def _add_timing(page: Page, data: Dataset) -> None:
     figure = data_plots.timing_plot(data.episodes[at_most(len(data.episodes), _MAX_DRAWN)])
-    page.plot("Timing", "As measured. A peak on the left is a gap.", figure)
+    page.plot("Timing", "As measured. A peak in the time between frames is a gap.", figure)
     page.heading("Episodes")
     page.table(
         ("episode", "duration (s)", "frames", "rate (Hz)", "goal"),

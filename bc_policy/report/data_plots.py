@@ -53,7 +53,8 @@ def timing_plot(episodes: list[Episode]) -> Figure:
     figure, (over_time, lengths) = panels(2, height=2.8)
     for index, episode in enumerate(episodes):
         intervals = 1000 * np.diff(episode.time)
-        over_time.plot(*_envelope(episode.time[1:], intervals), color=f"C{index}", linewidth=0.9)
+        points = _envelope(episode.time[1:], intervals)
+        over_time.plot(*points, color=f"C{index}", linewidth=0.9, drawstyle="steps-pre")
     over_time.set(xlabel="time (s)", ylabel="time between frames (ms)")
     over_time.set_ylim(0, 1.2 * max(over_time.dataLim.ymax, 1.0))
     over_time.yaxis.set_major_formatter(FormatStrFormatter("%g"))
@@ -97,6 +98,7 @@ def joint_coverage_plot(joints: list[str], episodes: list[Episode]) -> Figure:
         rows = np.tile(np.arange(len(joints)) + shift, len(poses))
         plot.plot(poses[:, : len(joints)].ravel(), rows, _MARKS[name], fillstyle="none")
     plot.set_yticks(range(len(joints)), list(map(label, joints)))
+    plot.grid(axis="y", color="0.9")
     plot.set(xlabel="position", ylim=(len(joints) - 0.5, -0.5))
     _legend(figure, list(plot.lines), list(ends))
     return figure

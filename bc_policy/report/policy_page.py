@@ -27,9 +27,7 @@ def policy_page(policy: Policy, name: str) -> Page:
     page.findings(notes)
 
     if errors := errors_by_output(policy):
-        caption = (
-            "Root mean square. An error as large as the spread means that nothing was learned."
-        )
+        caption = "Root mean square. The spread is the error of always giving the mean action."
         page.plot("Errors by output", caption, _errors_plot(policy.outputs, errors))
         page.table(
             ("output", *errors, "unit"), zip(policy.outputs, *errors.values(), output_units(policy))

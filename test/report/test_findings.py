@@ -169,6 +169,12 @@ def test_going_out_and_back_or_to_other_goals_is_no_contradiction():
     assert findings(Dataset(["x", "y"], [out, back])) == []
 
 
+def test_positions_that_come_in_stairs_are_not_in_wrong_units():
+    episode = through("1", (0, 0), (1, 1), rows=1500)
+    stairs = replace(episode, q=episode.q[np.arange(1500) // 80 * 80])
+    assert findings(Dataset(["x", "y"], [stairs])) == []
+
+
 @given(st.floats(-np.pi, np.pi), st.integers(100, 900))
 def test_readings_that_wrap_raise_nothing(start, rows):
     episode = through("1", (start, 0), (start + 3, 1), rows=rows)

@@ -18,8 +18,8 @@ _LAG_S = 0.1
 _RAMP_S = 0.18  # an arm that is only gathering speed may seem this late
 _SHIFTS_S = np.arange(-50, 51) / 50
 _NOT_COMMANDS = (
-    "That is normal for an arm guided by hand. Keep to the default recipe, as `--preset textbook` "
-    "would not start from rest; if there were commands, import those as the action"
+    "That is normal for an arm guided by hand, and only the textbook preset suffers from it. "
+    "If there were commands, import those as the action"
 )
 
 

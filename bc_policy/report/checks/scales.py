@@ -49,7 +49,7 @@ def unit_faults(dataset: Dataset, episode: Episode) -> Iterator[Fault]:
 
 
 def _against_motion(space: str, episode: Episode) -> Iterator[Fault]:
-    """Compare sizes only while the arm moves: at rest, they are all noise."""
+    """Sizes must differ overall, and also while the arm moves: at rest, they are all noise."""
     coarse = every(episode, _SPAN_S)
     speeds = np.linalg.norm(short_way(np.diff(coarse.q, axis=0)), axis=1) / np.diff(coarse.time)
     moving = speeds > usual_speed(speeds) / 3
@@ -63,7 +63,9 @@ def _against_motion(space: str, episode: Episode) -> Iterator[Fault]:
         rows = moving & (given > 0) & (implied > 0)
         if rows.sum() < _MIN_SPANS:
             continue
-        if not 1 / _RATIO < (ratio := np.median(given[rows] / implied[rows])) < _RATIO:
+        ratio = np.median(given[rows] / implied[rows])
+        overall = np.nanmean(given) / implied.mean()  # holds where positions come in stairs
+        if max(ratio, overall) < 1 / _RATIO or min(ratio, overall) > _RATIO:
             yield Fault(
                 f"the {name} are {ratio:.3g} times what the positions imply",
                 "Check their units (a radian is 57.3 degrees), and that the time is in seconds",

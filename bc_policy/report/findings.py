@@ -50,8 +50,11 @@ def _recording_faults(dataset: Dataset) -> Iterator[tuple[str, Fault]]:
     rates = np.array([rate_of(episode) for episode in dataset.episodes])
     usual = float(np.nanmedian(rates)) if np.isfinite(rates).any() else np.nan
     for episode, rate in zip(dataset.episodes, rates):
-        spikes = spike_faults(dataset, episode, gap_threshold(episode.time))
-        for fault in (*timing_faults(episode, rate, usual), *spikes):
+        gap = gap_threshold(episode.time)
+        for fault in (
+            *timing_faults(episode, rate, usual, gap),
+            *spike_faults(dataset, episode, gap),
+        ):
             yield episode.name, fault
 
 

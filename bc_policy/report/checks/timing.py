@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bc_policy.data.episode import Episode, gap_threshold
+from bc_policy.data.episode import Episode
 from bc_policy.report.checks import Fault
 from bc_policy.report.thinning import whole
 
@@ -14,18 +14,18 @@ _SLOW_SHARE = 0.4  # of the other episodes' rate
 
 def rate_of(episode: Episode) -> float:
     """The usual number of frames a second; NaN if time stands still."""
-    interval = float(np.median(np.diff(episode.time))) if len(episode.time) > 1 else 0.0
+    intervals = np.diff(episode.time)
+    interval = float(np.median(intervals, overwrite_input=True)) if len(intervals) else 0.0
     return 1 / interval if interval > 0 else np.nan
 
 
-def timing_faults(episode: Episode, rate: float, usual_rate: float) -> Iterator[Fault]:
-    intervals = np.diff(episode.time)
-    gaps = np.flatnonzero(intervals > gap_threshold(episode.time))
-    if len(gaps):
-        longest = gaps[intervals[gaps].argmax()]
+def timing_faults(episode: Episode, rate: float, usual_rate: float, gap: float) -> Iterator[Fault]:
+    time = episode.time
+    if len(gaps := np.flatnonzero(np.diff(time) > gap)):
+        lengths = time[gaps + 1] - time[gaps]
         yield Fault(
             f"{len(gaps)} gap{'s' * (len(gaps) > 1)} in the joint states, the longest "
-            f"{intervals[longest]:.2f} s at {episode.time[longest]:.1f} s",
+            f"{lengths.max():.2f} s at {time[gaps[lengths.argmax()]]:.1f} s",
             "Nothing is filled in; check the driver and the network",
         )
     if rate < _SLOW_HZ:

@@ -101,6 +101,7 @@ def test_it_says_when_float32_inputs_are_too_coarse(cli, ticks):
 def test_each_export_says_what_it_takes_and_that_it_has_no_limits(cli, policy_file, format):
     if format == "onnx":
         pytest.importorskip("onnx")
+    cli.ok("export", policy_file, "--format", format, "-o", "out")  # which the next one replaces
     printed = " ".join(cli.ok("export", policy_file, "--format", format, "-o", "out")["notes"])
     for text in (printed, Path("out").read_bytes().decode("latin-1")):
         assert "none of the executor's limits" in text

@@ -209,6 +209,8 @@ def test_faults_in_plain_matrices():
     states = np.random.default_rng(0).normal(size=(400, 4))
     actions, ends = states[:, :2] + states[:, 2:], np.array([100, 200, 300, 400])
     assert findings(Matrices(states, actions, ends)) == []
+    seldom_on = with_value(states, np.s_[:, 3], np.arange(400) == 7)
+    assert findings(Matrices(seldom_on, actions, ends)) == []
     faults = {
         "state[3] never changes": (with_value(states, np.s_[:, 3], 2.0), actions),
         "action[1] is state[2]": (states, with_value(actions, np.s_[:, 1], states[:, 2])),

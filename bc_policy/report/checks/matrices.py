@@ -22,7 +22,7 @@ def shared_faults(data: Matrices) -> Iterator[Fault]:
     for name, table in (("state", data.states), ("action", data.actions)):
         if len(still := np.flatnonzero(np.ptp(table, axis=0) == 0)):
             yield Fault(
-                f"the value of {listing(f'{name}[{column}]' for column in still)} never changes",
+                f"the value of {listing((f'{name}[{column}]' for column in still), 12)} never changes",
                 "A policy learns nothing about it; if it should vary, check how it was recorded",
             )
     rows = at_most(data.frames, _SAMPLE_ROWS)
@@ -44,7 +44,7 @@ def episode_faults(data: Matrices) -> Iterator[tuple[str, Fault]]:
     for name, table in (("state", data.states), ("action", data.actions)):
         low, high = usual_range(table)
         margin = _FAR * (high - low).clip(min=np.median(high - low))
-        margin[high == low] = np.inf  # a switch that is seldom on
+        margin[high == low] = np.nan  # a switch that is seldom on
         for number, rows in enumerate(data.episodes, start=1):
             if found := farthest(table[rows], low - margin, high + margin):
                 row, column = rows.start + found[0], found[1]

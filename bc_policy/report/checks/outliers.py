@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.spaces import SPACES
-from bc_policy.data.episode import Dataset, Episode
+from bc_policy.data.episode import STILL_RANGE, Dataset, Episode
 from bc_policy.report.checks import Fault
 from bc_policy.report.checks.motion import short_way
 from bc_policy.report.thinning import at_most, whole
@@ -28,7 +28,10 @@ def usual_range(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def farthest(table: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[int, int] | None:
-    """The row and column of the value that is farthest outside its bounds, if any is outside."""
+    """The row and column of the value that is farthest outside its bounds, if any is outside.
+
+    A bound of NaN lets everything pass.
+    """
     excess = np.nan_to_num(np.fmax(low - np.fmin.reduce(table), np.fmax.reduce(table) - high))
     if excess.max() <= 0:
         return None
@@ -74,9 +77,11 @@ def odd_episodes(episodes: list[Episode]) -> Iterator[tuple[str, Fault]]:
     if len(episodes) < _MIN_EPISODES:
         return
     usual = float(np.median([episode.duration for episode in episodes]))
-    centres = np.array([np.median(episode.q, axis=0) for episode in episodes])
+    spans = np.array([np.ptp(episode.q, axis=0) for episode in episodes])
+    used = spans.max(axis=0) > STILL_RANGE  # a gripper may be open throughout only some episodes
+    centres = np.array([np.median(episode.q, axis=0) for episode in episodes])[:, used]
     apart = np.linalg.norm(short_way(centres - np.median(centres, axis=0)), axis=1)
-    extent = np.median([np.linalg.norm(np.ptp(episode.q, axis=0)) for episode in episodes])
+    extent = np.median(np.linalg.norm(spans, axis=1))
     remedy = "Check that it shows the same task, and drop it if not"
     for episode, distance in zip(episodes, apart):
         if not usual / (2 * _ODD_LENGTH) <= episode.duration <= usual * _ODD_LENGTH:

@@ -59,7 +59,7 @@ def stretched_out(episode):
 
 
 FAULTS = {
-    "1 gap in the joint states": lambda e: rows_of(e, np.r_[:100, 150 : len(e.time)]),
+    "the longest 0.51 s at 1.0 s (1 in all)": lambda e: rows_of(e, np.r_[:100, 150 : len(e.time)]),
     "slow, 5 Hz": lambda e: rows_of(e, slice(None, None, 20)),
     "slow, 25 Hz where": lambda e: rows_of(e, slice(None, None, 4)),
     "10 frames lack": lambda e: replace(e, q=with_value(e.q, np.s_[50:60, 1], np.nan)),
@@ -214,6 +214,7 @@ def test_faults_in_plain_matrices():
     faults = {
         "state[3] never changes": (with_value(states, np.s_[:, 3], 2.0), actions),
         "action[1] is state[2]": (states, with_value(actions, np.s_[:, 1], states[:, 2])),
+        "action[0] is the next state[0]": (states, delayed(states[:, :2], -1)),
         "saturates at 0.5": (states, actions.clip(-0.5, 0.5)),
         "Episode 2: an outlier: state[1] is 900": (with_value(states, (150, 1), 900), actions),
         "Episode 4: it contradicts": (

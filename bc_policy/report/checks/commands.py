@@ -99,13 +99,16 @@ def _copies(space: str, episode: Episode) -> Iterator[Fault]:
 
 
 def _lag(dataset: Dataset, episode: Episode) -> Iterator[Fault]:
-    """Find the shift in time at which the motion best matches the actions."""
-    time, lead = episode.time, 0.0
     if dataset.action_space == JointPosition.name:
-        asked, done, lead = episode.action, episode.q, POSITION_LEAD_S
-    else:
-        asked, done = _asked_velocities(dataset, episode), episode.qd
-    shifts = _SHIFTS_S[np.abs(_SHIFTS_S) < episode.duration / 2]
+        return lag_faults(episode.time, episode.action, episode.q, POSITION_LEAD_S)
+    return lag_faults(episode.time, _asked_velocities(dataset, episode), episode.qd)
+
+
+def lag_faults(
+    time: np.ndarray, asked: np.ndarray, done: np.ndarray, lead: float = 0.0
+) -> Iterator[Fault]:
+    """Find the shift at which what was done best matches what was asked. Only positions lead."""
+    shifts = _SHIFTS_S[np.abs(_SHIFTS_S) < np.ptp(time) / 2]
     if not len(shifts) or not whole(asked).all():
         return
     later = (time + lead + shifts[:, None]).ravel()

@@ -25,16 +25,18 @@ def shared_faults(data: Matrices) -> Iterator[Fault]:
                 f"the value of {listing((f'{name}[{column}]' for column in still), 12)} never changes",
                 "A policy learns nothing about it; if it should vary, check how it was recorded",
             )
-    rows = at_most(data.frames, _SAMPLE_ROWS)
-    states, actions, copies = data.states[rows], data.actions[rows], []
-    for column, action in enumerate(actions.T):
-        misses = np.abs(states - action[:, None]).max(axis=0)
-        if misses.min() < 1e-4 * np.ptp(action):
-            copies.append(f"action[{column}] is state[{misses.argmin()}]")
+    rows = np.arange(data.frames)[at_most(data.frames, _SAMPLE_ROWS)]
+    actions, inner, copies = data.actions[rows], np.setdiff1d(rows, data.episode_ends - 1), []
+    for which, taken, shift in (("", rows, 0), ("the next ", inner, 1)):
+        states = data.states[taken + shift]
+        for column, action in enumerate(data.actions[taken].T if len(taken) else []):
+            misses = np.abs(states - action[:, None]).max(axis=0)
+            if misses.min() < 1e-4 * np.ptp(action):
+                copies.append(f"action[{column}] is {which}state[{misses.argmin()}]")
     if copies:
         yield Fault(
             f"actions only copy the state: {listing(copies, 8)}",
-            "A policy that copies it never sets off; take the commands as the action",
+            "A policy that copies it may never set off; if there were commands, take those",
         )
     yield from saturation(actions, [f"action[{column}]" for column in range(actions.shape[1])])
 

@@ -24,8 +24,8 @@ def timing_faults(episode: Episode, rate: float, usual_rate: float, gap: float) 
     if len(gaps := np.flatnonzero(np.diff(time) > gap)):
         lengths = time[gaps + 1] - time[gaps]
         yield Fault(
-            f"{len(gaps)} gap{'s' * (len(gaps) > 1)} in the joint states, the longest "
-            f"{lengths.max():.2f} s at {time[gaps[lengths.argmax()]]:.1f} s",
+            f"gaps in the joint states, the longest {lengths.max():.2f} s at "
+            f"{time[gaps[lengths.argmax()]]:.1f} s ({len(gaps)} in all)",
             "Nothing is filled in; check the driver and the network",
         )
     if rate < _SLOW_HZ:

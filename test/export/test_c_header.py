@@ -14,7 +14,8 @@ from bc_policy.export.contract import numbers, quoted
 from bc_policy.export.policies import export_policy
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wvla"]
-C, CPP = ["cc", "-std=c99", "-O1"], ["c++", "-x", "c++", "-std=c++11"]
+C, CPP = ["cc", "-std=c99", "-O2"], ["c++", "-x", "c++", "-std=c++11"]
+NEW_CPP = ["c++", "-x", "c++", "-std=c++20"]
 
 
 def run(compiler, folder, headers, body):
@@ -47,7 +48,7 @@ def assert_acts_as(policy, states, line):
     assert actions == pytest.approx(policy(states).ravel(), abs=1e-5, rel=0)
 
 
-@pytest.mark.parametrize("compiler", [C, CPP])
+@pytest.mark.parametrize("compiler", [C, CPP, NEW_CPP])
 def test_every_kind_of_policy_acts_on_the_state_in_one_program(
     policies, states_for, compiler, tmp_path
 ):

@@ -21,8 +21,9 @@ def shared_faults(data: Matrices) -> Iterator[Fault]:
     """Those of all episodes together."""
     for name, table in (("state", data.states), ("action", data.actions)):
         if len(still := np.flatnonzero(np.ptp(table, axis=0) == 0)):
+            names = listing((f"{name}[{column}]" for column in still), 12)
             yield Fault(
-                f"the value of {listing((f'{name}[{column}]' for column in still), 12)} never changes",
+                f"the value of {names} never changes",
                 "A policy learns nothing about it; if it should vary, check how it was recorded",
             )
     rows = np.arange(data.frames)[at_most(data.frames, _SAMPLE_ROWS)]

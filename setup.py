@@ -29,7 +29,7 @@ EXTRAS = {
     "torch": ["torch>=2.2"],
     "formats": ["h5py>=3.6", "pandas>=2", "pyarrow>=12"],
     "onnx": ["onnx>=1.14"],
-    "plot": ["matplotlib>=3.5"],
+    "plot": ["matplotlib>=3.7"],
 }
 EXTRAS["all"] = [requirement for extra in EXTRAS.values() for requirement in extra]
 EXTRAS["dev"] = [

@@ -78,15 +78,20 @@ class Policy:
     def inputs(self) -> list[str]:
         """The name of each number in a state."""
         if self.setting is None:
-            return [f"state[{column}]" for column in range(self.layers[0][0].shape[1])]
+            return self._columns("inputs", "state", self.layers[0][0].shape[1])
         return self.setting.inputs
 
     @cached_property
     def outputs(self) -> list[str]:
         """The name of each number in an action."""
         if self.setting is None:
-            return [f"action[{column}]" for column in range(len(self.layers[-1][1]))]
+            return self._columns("outputs", "action", len(self.layers[-1][1]))
         return self.setting.outputs
+
+    def _columns(self, key: str, kind: str, count: int) -> list[str]:
+        """The names that plain matrices had in training, or else numbered ones."""
+        names = self.training.get("details", {}).get(key, [])
+        return names if len(names) == count else [f"{kind}[{column}]" for column in range(count)]
 
     @cached_property
     def robot(self) -> "Robot | None":

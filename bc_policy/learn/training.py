@@ -47,7 +47,7 @@ def train(
         (states, actions), episodes = _stacked(lessons), len(lessons)
 
     policy.layers = fit.layers
-    errors = np.mean((policy(states) - actions) ** 2, axis=0)
+    errors = np.mean((policy.forward(policy.features_of(states)) - actions) ** 2, axis=0)
     if not np.isfinite(errors).all():
         raise InputError("Training diverged: the data holds numbers too large to fit.")
     policy.training = {
@@ -68,6 +68,8 @@ def train(
             **fit.details,
         },
     }
+    if isinstance(data, Matrices):
+        policy.training["details"] |= {"inputs": data.state_names, "outputs": data.action_names}
     return policy
 
 

@@ -3,15 +3,17 @@
 import numpy as np
 
 from bc_policy.control.spaces import SPACES
-from bc_policy.data.episode import Dataset, Matrices
+from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.report import data_plots
 from bc_policy.report.checks.timing import rate_of
+from bc_policy.report.naming import episode_names, named_tables, timed_episodes
 from bc_policy.report.page import Page
 from bc_policy.report.panels import MAX_PANELS
 from bc_policy.report.thinning import at_most, whole
 from bc_policy.report.units import space_units
 
 _MAX_DRAWN = 50  # episodes
+_COVERAGE = "A policy is to be trusted only near where it was taught."
 
 
 def data_page(data: Dataset | Matrices, name: str, found: list[str]) -> Page:
@@ -26,7 +28,7 @@ def data_page(data: Dataset | Matrices, name: str, found: list[str]) -> Page:
     elif data.episodes:
         _add_columns(page, data)
         _add_places(page, data)
-        _add_timing(page, data)
+        _add_timing(page, data.episodes)
     return page
 
 
@@ -36,19 +38,25 @@ def _caption(text: str, columns: int) -> str:
 
 def _add_matrices(page: Page, data: Matrices) -> None:
     drawn = at_most(len(data.episodes), _MAX_DRAWN)
-    numbers = [str(number + 1) for number in range(len(data.episodes))][drawn]
+    episodes, parts = episode_names(data)[drawn], data.episodes[drawn]
+    across = "row of the episode" if data.time is None else "time (s)"
+    places = [np.arange(p.stop - p.start) if data.time is None else data.time[p] for p in parts]
     rows: list[tuple] = []
-    for kind, table in (("state", data.states), ("action", data.actions)):
-        names = [f"{kind}[{column}]" for column in range(table.shape[1])]
-        series = [(np.arange(part.stop - part.start), table[part]) for part in data.episodes[drawn]]
+    for kind, (table, names) in named_tables(data).items():
+        series = [(place, table[part]) for place, part in zip(places, parts)]
         page.plot(
             f"{kind.title()}s",
             _caption("A line for each episode.", len(names)),
-            data_plots.columns_plot(numbers, series, names, "row of the episode"),
+            data_plots.columns_plot(episodes, series, names, across),
         )
-        rows += zip(names, *(f(table, axis=0) for f in (np.min, np.mean, np.max, np.std)))
+        figures = (f(table, axis=0) for f in (np.min, np.mean, np.max, np.std))
+        rows += zip(names, [kind] * len(names), *figures)
+    if timed := timed_episodes(data):
+        figure = data_plots.joint_coverage_plot(named_tables(data)["state"][1], timed)
+        page.plot("Coverage", _COVERAGE, figure)
+        _add_timing(page, timed)
     page.heading("Columns")
-    page.table(("column", "least", "mean", "greatest", "spread"), rows)
+    page.table(("column", "in the", "least", "mean", "greatest", "spread"), rows)
 
 
 def _add_columns(page: Page, data: Dataset) -> None:
@@ -74,7 +82,7 @@ def _add_columns(page: Page, data: Dataset) -> None:
 def _add_places(page: Page, data: Dataset) -> None:
     if not (episodes := [episode for episode in data.episodes if whole(episode.q).any()]):
         return
-    coverage = "A policy is to be trusted only near where it was taught."
+    coverage = _COVERAGE
     if data.robot:
         drawn = data.episodes[at_most(len(data.episodes), _MAX_DRAWN)]
         caption = f"Link {data.tip_link} in the root frame, from three sides. Dots are starts."
@@ -86,14 +94,14 @@ def _add_places(page: Page, data: Dataset) -> None:
     page.plot("Coverage", coverage, figure)
 
 
-def _add_timing(page: Page, data: Dataset) -> None:
-    figure = data_plots.timing_plot(data.episodes[at_most(len(data.episodes), _MAX_DRAWN)])
+def _add_timing(page: Page, episodes: list[Episode]) -> None:
+    figure = data_plots.timing_plot(episodes[at_most(len(episodes), _MAX_DRAWN)])
     page.plot("Timing", "As measured. A peak in the time between frames is a gap.", figure)
     page.heading("Episodes")
     page.table(
         ("episode", "duration (s)", "frames", "rate (Hz)", "goal"),
         (
             (e.name, e.duration, len(e.time), rate_of(e), "yes" if e.has_goal else "no")
-            for e in data.episodes
+            for e in episodes
         ),
     )

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from bc_policy.data.episode import Dataset, Episode, Matrices, gap_threshold
 from bc_policy.errors import listing
 from bc_policy.report.checks import Fault, matrices
@@ -13,7 +11,7 @@ from bc_policy.report.checks.commands import command_faults
 from bc_policy.report.checks.motion import idle_faults, pose_faults
 from bc_policy.report.checks.outliers import odd_episodes, spike_faults
 from bc_policy.report.checks.scales import unit_faults
-from bc_policy.report.checks.timing import rate_of, timing_faults
+from bc_policy.report.checks.timing import rates_of, timing_faults
 from bc_policy.report.thinning import rows_of, thinned, whole
 
 _RATE = 125.0  # Hz; most checks see no more than this,
@@ -23,7 +21,8 @@ _APART = 2  # more faults of a kind than this are told as one finding
 
 def findings(dataset: Dataset | Matrices) -> list[str]:
     if isinstance(dataset, Matrices):
-        return _told(matrices.episode_faults(dataset), matrices.shared_faults(dataset))
+        told = _told(matrices.episode_faults(dataset), matrices.shared_faults(dataset))
+        return dataset.notes + told
     found, moving = list(dataset.notes), []
     faults = [*_recording_faults(dataset)]
     for episode in dataset.episodes:
@@ -47,9 +46,7 @@ def _sample(episode: Episode) -> Episode | None:
 
 
 def _recording_faults(dataset: Dataset) -> Iterator[tuple[str, Fault]]:
-    rates = np.array([rate_of(episode) for episode in dataset.episodes])
-    usual = float(np.nanmedian(rates)) if np.isfinite(rates).any() else np.nan
-    for episode, rate in zip(dataset.episodes, rates):
+    for episode, (rate, usual) in zip(dataset.episodes, rates_of(dataset.episodes)):
         gap = gap_threshold(episode.time)
         for fault in (
             *timing_faults(episode, rate, usual, gap),

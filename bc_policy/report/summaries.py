@@ -21,6 +21,9 @@ def describe_data(data: Dataset | Matrices) -> Summary:
             f"Plain matrices: {data.states.shape[1]} state columns, "
             f"{data.actions.shape[1]} action columns."
         )
+        joints = data.state_names
+        if joints:
+            lines += [f"State: {listing(joints)}.", f"Action: {listing(data.action_names)}."]
     else:
         joints = data.joints
         lines.append(f"Joints: {listing(joints)}.")

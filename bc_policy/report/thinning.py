@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bc_policy.data.episode import Episode
-
-_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "source")
+from bc_policy.data.episode import EPISODE_ARRAYS, Episode
 
 
 def at_most(rows: int, most: float) -> slice:
@@ -16,7 +14,7 @@ def at_most(rows: int, most: float) -> slice:
 
 
 def rows_of(episode: Episode, rows: slice | np.ndarray) -> Episode:
-    return replace(episode, **{name: getattr(episode, name)[rows] for name in _ARRAYS})
+    return replace(episode, **{name: getattr(episode, name)[rows] for name in EPISODE_ARRAYS})
 
 
 def thinned(episode: Episode, most: float) -> Episode:

@@ -124,3 +124,10 @@ def test_each_export_says_what_it_takes_and_that_it_has_no_limits(cli, policy_fi
 )
 def test_bad_input_gets_one_message_and_changes_nothing(cli, ticks, command, words):
     assert words in cli.refused("export", *command.split())
+
+
+def test_the_same_verb_exports_demonstrations(cli, ticks):
+    cli.ok("export", "demos.npz", "--format", "mat", "-o", "demos.mat")
+    assert loadmat("demos.mat")["Phi_tilde"][:, :-1] == close_to(ticks)
+    assert "never replaced" in cli.refused("export", "policy", "--format", "mat", "-o", "demos.mat")
+    assert "lerobot" in cli.refused("export", "demos.npz", "--format", "zip", "-o", "out")

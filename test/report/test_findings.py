@@ -240,3 +240,18 @@ def test_faults_in_plain_matrices():
 def test_real_bags_raise_only_what_is_so(samples, bag, expected):
     found = findings(bc_policy.load_dataset(samples / "bags" / bag))
     assert len(found) == len(expected) and all(map(str.__contains__, found, expected)), found
+
+
+def test_timed_matrices_are_checked_by_their_own_names():
+    lap = through("", (0, 0), (40, 90), (80, 10), rows=600)
+    names, ends = ["pan.pos", "lift.pos"], np.array([600])
+    targets = [f"action.{name}" for name in names]
+    data = Matrices(lap.q, delayed(lap.q, -10), ends, names, targets, lap.time, ["first"])
+    assert findings(data) == []
+    faults = {
+        "gaps in": replace(data, time=lap.time + (lap.time > 2)),
+        "lags the commands by 0.40 s": replace(data, actions=delayed(lap.q, -40)),
+        "idle from 0.0 s": replace(data, states=delayed(lap.q, 350), actions=delayed(lap.q, 340)),
+    }
+    for words, faulty in faults.items():
+        assert any(f.startswith("Episode first: ") and words in f for f in findings(faulty))

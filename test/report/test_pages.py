@@ -108,3 +108,12 @@ def test_an_empty_dataset_and_a_hand_made_policy_have_pages(cli, demos):
 def test_a_page_never_replaces_demonstrations(cli, plain, policy_file):
     assert "Give --html" in cli.refused("inspect", "plain.npz", "--html", "plain.npz")
     assert "never replaced" in cli.refused("inspect", policy_file, "--html", "plain.npz")
+
+
+def test_a_tables_column_names_reach_its_page_and_its_policys_export(cli, samples):
+    source = samples / "lerobot/so101_v3"
+    assert cli.ok("inspect", source, "--html", "page")["joints"][0] == "shoulder_pan.pos"
+    assert Reader("page").plots == ["States", "Actions", "Coverage", "Timing"]
+    cli.ok("train", source, "-o", "policy")
+    cli.ok("export", "policy", "--format", "c", "-o", "policy.h")
+    assert '0  "shoulder_pan.pos"' in Path("policy.h").read_text()

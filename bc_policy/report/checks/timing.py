@@ -19,6 +19,13 @@ def rate_of(episode: Episode) -> float:
     return 1 / interval if interval > 0 else np.nan
 
 
+def rates_of(episodes: list[Episode]) -> list[tuple[float, float]]:
+    """Each episode's rate, and beside it the usual one."""
+    rates = list(map(rate_of, episodes))
+    usual = float(np.nanmedian(rates)) if np.isfinite(rates).any() else np.nan
+    return [(rate, usual) for rate in rates]
+
+
 def timing_faults(episode: Episode, rate: float, usual_rate: float, gap: float) -> Iterator[Fault]:
     time = episode.time
     if len(gaps := np.flatnonzero(np.diff(time) > gap)):

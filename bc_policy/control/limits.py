@@ -80,7 +80,7 @@ class Limiter:
         """Take the arm to be at rest."""
         self.action: Vector = [0.0] * len(self._speeds)  # the request, within the speed limits
         self.command: Vector = self.action  # and within the acceleration limit too
-        self._ticks = 0
+        self._ticks = self._clear_until = 0
         self._slowing = 1.0
 
     def __call__(self, q: Vector, request: Vector, force: Vector | None = None) -> Vector:
@@ -108,16 +108,20 @@ class Limiter:
     def _barriers(self, force: Vector | None) -> list[_Barrier]:
         """The walls that are near enough to matter, and a contact that pushes back too hard."""
         barriers = []
-        if self._walls:
+        if self._walls and self._ticks >= self._clear_until:
             reach = 2 * self._tip_speed * self._horizon
+            nearest = math.inf
             for axis, (position, (low, high)) in enumerate(
                 zip(self._robot.tool_point(), self._walls)
             ):
                 for sign, room in ((-1.0, position - low), (1.0, high - position)):
+                    nearest = min(nearest, room)
                     if room < reach + _WALL_MARGIN:
                         normal = [sign * (axis == other) for other in range(3)]
                         speed = max(room - _WALL_MARGIN, 0.0) / self._horizon
                         barriers.append(_Barrier(normal, speed, breached=room <= 0))
+            if nearest > 2 * reach:  # it cannot come near before the next look
+                self._clear_until = self._ticks + self._ticks_between_checks
         if force and (size := math.hypot(*force)) > self._max_force:
             barriers.append(_Barrier([-part / size for part in force], 0.0, breached=True))
         return barriers

@@ -3,8 +3,7 @@
 import time
 from typing import Any
 
-from bc_policy.nodes.inlets import Polled
-from bc_policy.nodes.runtime import Runtime
+from bc_policy.nodes.runtime import Polled, Runtime
 
 _RETRY_S = 1.0
 

@@ -78,4 +78,4 @@ def run(runtime: Runtime) -> None:
     gamepad = Gamepad(runtime)
     for now in runtime.ticks(0.01):
         gamepad.tick()
-        runtime.serve(now, period=0.2)
+        runtime.serve(now)

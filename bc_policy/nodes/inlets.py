@@ -4,24 +4,16 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from rclpy.type_support import check_for_type_support
 
 from bc_policy.nodes.pacing import Every
-from bc_policy.nodes.runtime import Runtime
+from bc_policy.nodes.runtime import Polled, Runtime
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 Taken = tuple[bytes, dict[str, Any]]  # a message, and the middleware's record of it
-
-
-class Polled(ReentrantCallbackGroup):
-    """Keeps rclpy's executor from taking an entity's messages."""
-
-    def can_execute(self, entity: object) -> bool:
-        return False
 
 
 def type_name(message_type: type) -> str:

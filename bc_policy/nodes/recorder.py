@@ -73,7 +73,7 @@ class Recorder:
             self._appender.sync_if_due()
         except OSError as error:
             self._fail(error)
-        self._runtime.serve(now, period=0.0)
+        self._runtime.serve(now)
         self._probe.poll()
         if self._reporting.due(now):
             for inlet in self._inlets.values():

@@ -1,7 +1,7 @@
 """What every node needs from ROS: start-up, parameters, services, signals, and a paced loop.
 
-Nodes have one thread. Topics are polled, since rclpy's executor costs several times a whole
-control step; the executor is only spun now and then, for services.
+Nodes have one thread. Topics and services are polled, since one turn of rclpy's executor costs
+several whole control steps. It is only spun now and then, for the parameter services.
 """
 
 import gc
@@ -13,16 +13,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from bc_policy.errors import InputError, check_choice
-from bc_policy.nodes.pacing import ticks
+from bc_policy.nodes.pacing import Every, ticks
 from bc_policy.nodes.parameters import PARAMETERS, settings_for
 from bc_policy.nodes.transport import without_shared_memory
 
@@ -30,8 +32,16 @@ from bc_policy.nodes.transport import without_shared_memory
 # `ros2 launch` leaves its nodes running when it is terminated.
 LAUNCHER_VARIABLE = "BC_POLICY_LAUNCHER"
 
-_SERVICE_PERIOD_S = 0.04
+_ANSWER_PERIOD_S = 0.02
+_SPIN_PERIOD_S = 0.2
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
+
+
+class Polled(ReentrantCallbackGroup):
+    """Keeps rclpy's executor from taking an entity's messages."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
 
 
 class Runtime:
@@ -59,7 +69,8 @@ class Runtime:
         self.ending = ""  # why the process is to end
         self.simulated_time: bool = self.node.get_parameter("use_sim_time").value
         self._launcher = 0
-        self._served = -math.inf
+        self._spun, self._answering = -math.inf, Every(_ANSWER_PERIOD_S)
+        self._services: list[Any] = []
         self._waiting_for = ""
 
     @classmethod
@@ -106,14 +117,16 @@ class Runtime:
                 return
             yield now
 
-    def serve(self, now: float, period: float = _SERVICE_PERIOD_S) -> None:
-        """Answer a waiting service call, if there is one and `period` has passed."""
-        if now - self._served >= period:
-            self._served = now
+    def serve(self, now: float, period: float = _SPIN_PERIOD_S) -> None:
+        """Answer this node's own services. Each `period`, let rclpy do one job of its own too."""
+        if self._answering.due(now):
+            for service in self._services:
+                request, header = service.handle.service_take_request(Trigger.Request)
+                if header is not None:
+                    service.send_response(service.callback(request, Trigger.Response()), header)
+        if now - self._spun >= period:
+            self._spun = now
             self.executor.spin_once(timeout_sec=0)
-            if self.simulated_time:  # rclpy's own /clock callback is always waiting
-                self.executor.spin_once(timeout_sec=0)
-                self.executor.spin_once(timeout_sec=0)
 
     def prioritise(self, above: int = 0) -> None:
         """Give this thread the priority and the core that the settings ask for, if permitted."""
@@ -144,7 +157,9 @@ class Runtime:
                 response.message, response.success = str(error), False
             return response
 
-        self.node.create_service(Trigger, f"~/{name}", answer)
+        self._services.append(
+            self.node.create_service(Trigger, f"~/{name}", answer, callback_group=Polled())
+        )
 
     def resolve(self, topic: str) -> str:
         """A topic's full name, after namespace and remapping."""

@@ -21,4 +21,4 @@ def run(runtime: Runtime) -> None:
                 return
             if onlooker.look(now):
                 viewer.show(robot.q, onlooker.inputs.goal)
-            runtime.serve(now, period=0.2)
+            runtime.serve(now)

@@ -127,6 +127,6 @@ def run(runtime: Runtime) -> None:
     try:
         for now in runtime.ticks(heartbeat.PERIOD_S):
             watchdog.tick(now)
-            runtime.serve(now, period=0.2)
+            runtime.serve(now)
     finally:
         watchdog.leave()

@@ -96,10 +96,10 @@ def check_replaceable(output: Path, *inputs: Path) -> None:
     from bc_policy.data.sources import holds_demonstrations
 
     if output.is_dir():
-        raise InputError(f"{output} is a folder. Give -o the name of a file.")
+        raise InputError(f"{output} is a folder. Name a file to write.")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input of this command. Give -o another name.")
+        raise InputError(f"{output} is an input of this command. Choose another name.")
     if output.exists() and holds_demonstrations(output):
         raise InputError(
-            f"{output} holds demonstrations, and is never replaced. Give -o another name."
+            f"{output} holds demonstrations, and is never replaced. Choose another name."
         )

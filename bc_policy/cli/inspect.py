@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from bc_policy.cli.common import Result, check_replaceable, user_path
-from bc_policy.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,10 +22,7 @@ def run(arguments: Namespace) -> Result:
         from bc_policy.report.data_page import data_page
         from bc_policy.report.policy_page import policy_page
 
-        try:
-            check_replaceable(html, path)
-        except InputError as error:
-            raise InputError(str(error).replace("Give -o", "Give --html")) from error
+        check_replaceable(html, path)
     if is_policy(path):
         values, lines = describe_policy(policy := load_policy(path))
         page = html and policy_page(policy, path.resolve().name)

@@ -140,7 +140,11 @@ class Limiter:
         for normal, speed, _ in barriers:
             if (excess := wanted.dot(normal) - speed) > 0:
                 wanted = wanted - (excess + _SLIDING_BIAS) * np.array(normal)
-        change = np.linalg.lstsq(self._robot.tool_rows, wanted - before, rcond=1e-3)[0]
+        # Only by shifting the level tool: tilting it would let the arm creep on at a wall.
+        shifts = self._robot.inverses()[:3, len(velocity) :].T
+        change = (
+            shifts @ np.linalg.lstsq(self._robot.tool_rows @ shifts, wanted - before, rcond=1e-3)[0]
+        )
         return (velocity + change).tolist()
 
     def _clear_of_joint_limits(self, q: Vector, velocity: Vector) -> Vector:

@@ -57,10 +57,13 @@ class Robot:
         self.length = max(
             float(np.linalg.norm(np.diff(self.skeleton(), axis=0), axis=1).sum()), 0.1
         )
-        turn = self.length * (_TURN_WEIGHT if len(chain) >= 6 else _SHORT_ARM_TURN_WEIGHT)
+        self.turn_weight = turn = self.length * (
+            _TURN_WEIGHT if len(chain) >= 6 else _SHORT_ARM_TURN_WEIGHT
+        )
         self._weights = np.array([[1, 1, 1, 0, 0, 0], [1, 1, 1, turn, turn, turn]])[:, None, :]
         self._squared_weights = self._weights**2
-        self._damping = (_DAMPING * self.length) ** 2 * np.eye(len(chain))
+        self.damping = (_DAMPING * self.length) ** 2
+        self._damping = self.damping * np.eye(len(chain))
 
     def update(self, q: np.ndarray) -> None:
         """Move to joint positions `q`. The Jacobian is 6×n, with the linear rows first."""

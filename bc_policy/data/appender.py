@@ -27,6 +27,7 @@ class Appender:
         self.log: LogWriter | None = None
         self._last: Path | None = None
         self._began = self._synced = 0.0
+        messages.typestore()  # slow to load, so not at the start of an episode
 
     def existing(self) -> Dataset | None:
         if folder.is_dataset(self.path):

@@ -22,8 +22,8 @@ def constants_of(policy: Policy) -> dict[str, np.ndarray]:
         assert robot is not None
         found |= {
             "radii": features.radii,
-            "damping": robot._damping[0, 0],
-            "turn_weight": robot._weights[1, 0, 3],
+            "damping": robot.damping,
+            "turn_weight": robot.turn_weight,
         }
         found |= {"turn_radii": features.turn_radii} if setting.goal_size == 6 else {}
         found |= {"near_goal": features.near} if setting.has_gripper else {}

@@ -36,11 +36,13 @@ class Terminal:
         return "\n".join(self.screen.display)
 
     def expect(self, pattern, typing=""):
-        deadline = time.monotonic() + 20
+        deadline, typed = time.monotonic() + 20, -2
         while not (found := re.search(pattern, self.text())):
             assert time.monotonic() < deadline, self.text()
-            os.write(self.master, typing.encode())
-            time.sleep(0.3 if typing else 0.02)
+            if time.monotonic() > typed + 2:  # again, as the nodes may not have been ready
+                typed = time.monotonic()
+                os.write(self.master, typing.encode())
+            time.sleep(0.02)
         return found
 
     def hold(self, key, seconds=0.0):

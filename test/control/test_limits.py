@@ -96,3 +96,15 @@ def test_from_outside_the_workspace_or_in_contact_commands_only_lead_back(reques
     limiter, force = Limiter(ROBOT, Limits(), PERIOD), (40 * np.eye(3)[axis]).tolist()
     for q, _ in drive(limiter, start, requests, ticks=20):
         assert np.dot(ROBOT.tool_rows[axis], limiter(q.tolist(), requests[0], force)) >= 0
+
+
+def test_pushing_straight_into_a_wall_brings_the_whole_arm_to_rest():
+    q = np.array([0.0, -0.8, 1.6, -0.8, 0.9, 0.0])
+    limiter = boxed(q, np.array([1, 1, 0.03, 1, 1, 1]))[0]
+    for _ in range(600):
+        ROBOT.update(q)
+        command = np.array(
+            limiter(q.tolist(), ROBOT.resolve(np.array([0, 0, -0.2, 0, 0, 0])).tolist())
+        )
+        q = q + PERIOD * command
+    assert np.abs(command).max() < 0.005

@@ -106,7 +106,7 @@ def test_an_empty_dataset_and_a_hand_made_policy_have_pages(cli, demos):
 
 
 def test_a_page_never_replaces_demonstrations(cli, plain, policy_file):
-    assert "Give --html" in cli.refused("inspect", "plain.npz", "--html", "plain.npz")
+    assert "is an input" in cli.refused("inspect", "plain.npz", "--html", "plain.npz")
     assert "never replaced" in cli.refused("inspect", policy_file, "--html", "plain.npz")
 
 

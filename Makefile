@@ -17,12 +17,12 @@ demo: venv
 	$(BIN)/bc_policy demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/python -m pytest
 
 lint: venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
 
 venv: .venv/setup.sh

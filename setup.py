@@ -39,7 +39,8 @@ EXTRAS["dev"] = [
     "mypy",
     "onnxruntime",
     "pyte",
-    "pytest",
+    "pytest>=8.4",
+    "pyyaml",
     "ruff",
 ]
 

@@ -22,10 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     from bc_policy.control.policy_file import load_policy
     from bc_policy.sim.runs import evaluate
+    from bc_policy.sim.tasks import TASKS, bundled_urdf
 
     policy = load_policy(arguments.policy)
     setting = policy.require_setting()
-    task = task_of(arguments, setting.urdf, setting.tip_link)
+    # A bundled arm belongs to its task, so a policy for another task's arm is refused.
+    own_arm = "" if setting.urdf in map(bundled_urdf, TASKS) else setting.urdf
+    task = task_of(arguments, own_arm, setting.tip_link)
     runs = evaluate(task, policy, arguments.episodes, arguments.seed)
     with ExitStack() as stack:
         if arguments.view:

@@ -27,9 +27,7 @@ from bc_policy.nodes.survey import Survey
 DRY_RUN_TOPIC = "executor_node/dry_run"
 
 _MIN_LOOP_RATE = 100.0  # Hz; faults are looked for this often, however slow the commands are
-_TRAJECTORY_RATE = (
-    100.0  # the controller interpolates, and faster points leave less room for jitter
-)
+_TRAJECTORY_RATE = 100.0  # the controller interpolates; more points leave less room for jitter
 
 
 class Drive:
@@ -127,7 +125,9 @@ class Drive:
             if held != self._output.held:  # or the watchdog's stop could undo a new grip
                 self._guard.beat(time.monotonic(), self._output.held)
         self._steps += 1
-        if command is not None and self._steps % self._steps_per_command == 0:
+        if problem := self._guard.problem(time.monotonic()):  # a hang may have come mid-step
+            controller.stop(problem, fault=True)
+        elif command is not None and self._steps % self._steps_per_command == 0:
             # After a hiccup, a position target carries on from where it was rather than jump.
             elapsed = min(now - self._commanded, 1.5 * self._output.target.period)
             self._output.move(inputs, command, elapsed)
@@ -152,20 +152,13 @@ class Drive:
             self._guard.end_run()
 
     def _publish_action(self, inputs: Inputs) -> None:
-        source, names, action = (
-            self.controller.source,
-            self.controller.robot.joints,
-            self.controller.action,
-        )
-        position = inputs.q
+        source, names = self.controller.source, self.controller.robot.joints
+        position, action = inputs.q, self.controller.action
         if self._gripper:
             closure = self._hand.closure if self._hand else None
             wanted = math.nan if closure is None else self._gripper.position(closure)
-            names, position, action = (
-                [*names, self._gripper.joint],
-                [*position, wanted],
-                [*action, 0.0],
-            )
+            names = [*names, self._gripper.joint]
+            position, action = [*position, wanted], [*action, 0.0]
         if source not in self._encoders:
             self._encoders[source] = JointStateEncoder(names, source)
         unknown = [math.nan] * len(names)

@@ -4,6 +4,7 @@
     # Active by default on Humble, Jazzy and Kilted. Driver 7.0 has joint_trajectory_controller.
     controller: scaled_joint_trajectory_controller
 
-    # The driver stamps the wrench with tool0_controller, which is not a URDF link. Change the
-    # broadcaster's frame_id, zero the sensor and check the sign before you enable this.
+    # The driver stamps the wrench with tool0_controller, which is not a URDF link. tool0 has its
+    # axes if the pendant's TCP has no rotation. Zero the sensor and check the sign first.
     # wrench_topic: force_torque_sensor_broadcaster/wrench
+    # wrench_frame: tool0

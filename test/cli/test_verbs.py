@@ -73,6 +73,7 @@ def test_a_policy_is_replaced_and_a_seed_repeats(cli, files):
         ("collect --task reach --episodes 0 -o d", "from 1"),
         ("collect --task reach --tip-link hand -o d", "tool0"),
         ("collect --task reach --urdf junk.urdf -o d", "not a URDF"),
+        ("evaluate reach --task planar", "The policy moves shoulder_pan_joint"),
         ("evaluate plain --task reach", "plain matrices"),
     ],
 )

@@ -48,7 +48,8 @@ def test_a_hung_executor_does_not_resume_until_started(graph, moving):
     moment = time.time()
     graph.processes["executor_node"].send_signal(signal.SIGCONT)
     time.sleep(0.5)
-    assert not any(any(command) for _, command in moving.since(moment))
+    # It may have hung inside a publish. That one command leaves, and a stop follows at once.
+    assert not any(any(command) for _, command in moving.since(moment)[1:])
     graph.remote.insist("executor_node/start")
     moving.wait_for_motion()
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from itertools import pairwise
 
@@ -42,12 +43,14 @@ class Viewer:
         import mujoco.viewer
 
         self._robot, model = robot, mujoco.MjModel.from_xml_string(_WORLD)
+        before = set(threading.enumerate())
         try:
             self._window = mujoco.viewer.launch_passive(
                 model, mujoco.MjData(model), show_left_ui=False, show_right_ui=False
             )
         except RuntimeError as error:
             raise InputError(f"The viewer cannot open: {error}") from error
+        self._threads = set(threading.enumerate()) - before
         camera = self._window.cam
         camera.lookat[:], camera.distance = (0, 0, 0.3 * robot.length), 2.2 * robot.length
         camera.azimuth, camera.elevation = 135, -25
@@ -58,7 +61,8 @@ class Viewer:
 
     def close(self) -> None:
         self._window.close()
-        time.sleep(0.3)  # its thread must let go of the window before the interpreter ends
+        for thread in self._threads:  # the interpreter crashes if it ends while one still draws
+            thread.join(timeout=10)
 
     def show(self, q: np.ndarray, goal: np.ndarray | None) -> None:
         self._robot.update(q)
@@ -73,7 +77,7 @@ class Viewer:
                         self._ball(start, radius, _LINK), capsule, radius, start, end
                     )
                 self._ball(start, 1.3 * radius, _JOINT)
-            self._ball(points[-1], 1.1 * radius, _TIP)
+            self._ball(points[-1], 1.4 * radius, _TIP)
             if goal is not None:
                 self._ball(goal[:3].copy(), radius + GOAL_TOLERANCE_M, _GOAL)
         self._window.sync()

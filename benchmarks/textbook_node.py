@@ -32,7 +32,7 @@ class TextbookNode(Node):
         self.data = self.model.createData()
         self.frame = self.model.getFrameId(setting.tip_link)
         modules = []
-        for weights, bias in policy.layers:
+        for weights, bias in policy.network.layers:
             linear = torch.nn.Linear(*weights.shape[::-1])
             linear.load_state_dict({"weight": torch.tensor(weights), "bias": torch.tensor(bias)})
             modules += [linear, torch.nn.ReLU()]

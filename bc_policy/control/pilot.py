@@ -75,7 +75,7 @@ class Pilot:
         closure = np.array([gripper]) if setting.has_gripper else _NOTHING
         state = State(q, qd, error, closure, self._progress)
 
-        action = policy.forward(policy.features(robot, self._space, state))
+        action = policy.network(policy.features(robot, self._space, state))
         if setting.has_gripper:
             action, self.gripper = action[:-1], float(action[-1])
         if not self.follows(goal):

@@ -1,4 +1,4 @@
-"""A trained policy: features, then a stack of affine layers with ReLU between them."""
+"""A trained policy: features, then a network."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bc_policy.control.features import Features
+from bc_policy.control.network import Network
 from bc_policy.control.setting import Setting
 from bc_policy.errors import InputError, listing
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
-
-Layer = tuple[np.ndarray, np.ndarray]  # W (outputs × inputs) and b
 
 
 @dataclass
@@ -25,13 +24,14 @@ class Policy:
     """
 
     model: str
-    layers: list[Layer]
+    network: Network
     features: Features = field(default_factory=Features)
     setting: Setting | None = None
     training: dict[str, Any] = field(default_factory=dict)
 
     def reset(self) -> None:
-        """Begin an episode. Ridge and MLP policies remember nothing, so it changes nothing."""
+        """Begin an episode. Only a recurrent policy has anything to forget."""
+        self.network.reset()
 
     def __call__(self, state: ArrayLike) -> np.ndarray:
         """The action for one state, or a row of actions for each row of states."""
@@ -42,7 +42,7 @@ class Policy:
                 f"but the states have shape {states.shape}."
             )
         features = self.features_of(np.atleast_2d(states))
-        return self.forward(features if states.ndim == 2 else features[0])
+        return self.network(features if states.ndim == 2 else features[0])
 
     def features_of(self, states: np.ndarray) -> np.ndarray:
         """The features of each row of states."""
@@ -55,37 +55,18 @@ class Policy:
             rows.append(self.features(robot, space, state))
         return np.array(rows)
 
-    def forward(self, features: np.ndarray) -> np.ndarray:
-        """Run the layers on one row of features, or on many."""
-        for weights, bias, floor in self._plan:
-            features = features.dot(weights)
-            if bias is not None:
-                features += bias
-            if floor is not None:
-                np.maximum(features, floor, out=features)
-        return features
-
-    @cached_property
-    def _plan(self) -> list[tuple[np.ndarray, np.ndarray | None, np.ndarray | None]]:
-        """Each layer's `Wᵀ`, its bias unless that is zero, and zeros for its ReLU if it has one."""
-        last = len(self.layers) - 1
-        return [
-            (weights.T, bias if bias.any() else None, np.zeros(len(bias)) if index < last else None)
-            for index, (weights, bias) in enumerate(self.layers)
-        ]
-
     @cached_property
     def inputs(self) -> list[str]:
         """The name of each number in a state."""
         if self.setting is None:
-            return self._columns("inputs", "state", self.layers[0][0].shape[1])
+            return self._columns("inputs", "state", self.network.input_size)
         return self.setting.inputs
 
     @cached_property
     def outputs(self) -> list[str]:
         """The name of each number in an action."""
         if self.setting is None:
-            return self._columns("outputs", "action", len(self.layers[-1][1]))
+            return self._columns("outputs", "action", self.network.output_size)
         return self.setting.outputs
 
     def _columns(self, key: str, kind: str, count: int) -> list[str]:

@@ -3,34 +3,40 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bc_policy.control.features import FEATURES
+from bc_policy.control.network import ACTIVATIONS, RELU, Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import Setting
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import InputError, check_choice, listing
 from bc_policy.files import PathLike, array_names, read_arrays, staged
 
 FORMAT = "bc_policy.policy"
 VERSION = 1
 MAX_POLICY_BYTES = 512 * 2**20
+_MEMORY = ("_given", "_own")
 
 
 def save_policy(policy: Policy, path: PathLike) -> None:
     """Write a policy to exactly `path`, whole or not at all."""
+    network = policy.network
     header = {
         "format": FORMAT,
         "version": VERSION,
         "model": policy.model,
-        "layers": len(policy.layers),
+        "layers": len(network.layers),
+        "activation": network.activation,
+        "modes": network.modes,
         "features": {"kind": policy.features.kind, **asdict(policy.features)},
         "setting": policy.setting and asdict(policy.setting),
         "training": policy.training,
     }
     arrays: dict = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
-    for index, (weights, bias) in enumerate(policy.layers):
-        arrays |= {f"W{index}": weights, f"b{index}": bias}
+    for name, (weights, bias) in [*enumerate(network.layers), *zip(_MEMORY, network.memory)]:
+        arrays |= {f"W{name}": weights, f"b{name}": bias}
     with staged(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -66,18 +72,25 @@ def _parse(arrays: dict[str, np.ndarray]) -> Policy:
         )
     policy = Policy(
         model=header["model"],
-        layers=[
-            (arrays[f"W{index}"].astype(float), arrays[f"b{index}"].astype(float))
-            for index in range(header["layers"])
-        ],
+        network=_network(header, arrays),
         features=FEATURES[header["features"].pop("kind")](**header["features"]),
         setting=header["setting"] and Setting(**header["setting"]),
         training=dict(header["training"]),
     )
-    if not all(np.isfinite(array).all() for layer in policy.layers for array in layer):
-        raise InputError("its weights are not all finite.")
     # One inference shows that the features, the layers and the joints all fit together.
     action = policy(np.zeros(len(policy.inputs)))
     if action.shape != (len(policy.outputs),):
         raise ValueError(f"{action.shape} actions for {len(policy.outputs)} outputs")
+    policy.reset()
     return policy
+
+
+def _network(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Network:
+    layers, memory = (
+        [(arrays[f"W{name}"].astype(float), arrays[f"b{name}"].astype(float)) for name in names]
+        for names in (range(header["layers"]), _MEMORY * (f"W{_MEMORY[0]}" in arrays))
+    )
+    if not all(np.isfinite(array).all() for layer in layers + memory for array in layer):
+        raise InputError("its weights are not all finite.")
+    check_choice("activation", activation := header.get("activation", RELU), ACTIVATIONS)
+    return Network(layers, activation, max(int(header.get("modes", 1)), 1), memory)

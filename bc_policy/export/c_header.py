@@ -42,7 +42,7 @@ def c_header(contract: Contract, prefix: str) -> bytes:
         usage += [f"{prefix}_pace(state) is the rate of progress. Link with -lm."] * follows_path
 
     arrays = dict(contract.arrays)
-    for number, (weights, bias) in enumerate(policy.layers, start=1):
+    for number, (weights, bias) in enumerate(policy.network.layers, start=1):
         arrays |= {f"W{number}": weights, f"b{number}": bias}
     arrays.pop("test_features", None)
     names = {"p": prefix, "P": prefix.upper()}
@@ -66,7 +66,7 @@ def _template(name: str) -> Template:
 
 def _act(contract: Contract, prefix: str) -> list[str]:
     """The body of `act`."""
-    layers, given = contract.policy.layers, contract.input
+    layers, given = contract.policy.network.layers, contract.input
     buffers, calls = [], []
     if contract.needs_features:
         buffers += [f"double features[{len(contract.feature_names)}];"]

@@ -13,7 +13,7 @@ def mat_file(contract: Contract) -> bytes:
         "are in the struct constants. This text counts from 0, where MATLAB counts from 1.",
     ]
     variables: dict = dict(contract.arrays)
-    for suffix, (weights, bias) in zip(_suffixes(contract), contract.policy.layers):
+    for suffix, (weights, bias) in zip(_suffixes(contract), contract.policy.network.layers):
         variables |= {f"W{suffix}": weights.T, f"b{suffix}": bias[:, None]}
     variables["description"] = "\n".join(contract.layers_text(usage))
     variables["block"] = "\n".join(simulink_block(contract))
@@ -37,5 +37,5 @@ def simulink_block(contract: Contract) -> list[str]:
 
 
 def _suffixes(contract: Contract) -> list[str]:
-    count = len(contract.policy.layers)
+    count = len(contract.policy.network.layers)
     return [str(number) for number in range(1, count + 1)] if count > 1 else [""]

@@ -15,10 +15,10 @@ def onnx_graph(contract: Contract, input_type: str) -> bytes:
     policy, name = contract.policy, contract.input
     nodes = [helper.make_node("Cast", [name], ["x0"], to=TensorProto.DOUBLE)]
     arrays: list[TensorProto] = []
-    for number, (weights, bias) in enumerate(policy.layers, start=1):
+    for number, (weights, bias) in enumerate(policy.network.layers, start=1):
         names = [f"W{number}", f"b{number}"]
         arrays += map(numpy_helper.from_array, (weights.astype(float), bias.astype(float)), names)
-        result = f"sum{number}" if number < len(policy.layers) else "action"
+        result = f"sum{number}" if number < len(policy.network.layers) else "action"
         nodes.append(helper.make_node("Gemm", [f"x{number - 1}", *names], [result], transB=1))
         if result != "action":
             nodes.append(helper.make_node("Relu", [result], [f"x{number}"]))
@@ -49,4 +49,4 @@ def onnx_graph(contract: Contract, input_type: str) -> bytes:
 def rounding_error(contract: Contract, input_type: str) -> float:
     """How far the test vectors' actions move when their inputs are rounded to this type."""
     rounded = contract.test_inputs.astype(input_type).astype(float)
-    return float(np.abs(contract.policy.forward(rounded) - contract.arrays["test_actions"]).max())
+    return float(np.abs(contract.policy.network(rounded) - contract.arrays["test_actions"]).max())

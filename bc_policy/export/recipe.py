@@ -79,4 +79,4 @@ def feature_names(policy: Policy) -> list[str]:
         return policy.inputs
     parts, grip = setting.space.names(setting.joints), grip * setting.has_gripper
     names = [f"{block}:{part}" for block in [*blocks, "rest"] for part in parts]
-    return names[: policy.layers[0][0].shape[1] - len(grip)] + grip
+    return names[: policy.network.input_size - len(grip)] + grip

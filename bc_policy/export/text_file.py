@@ -6,7 +6,7 @@ from bc_policy.export.contract import Contract, numbers
 
 
 def text_file(contract: Contract) -> bytes:
-    layers = contract.policy.layers
+    layers = contract.policy.network.layers
     usage = [
         "Each layer is a matrix X at the end of this file. Its last row is the bias, so that for a",
         f"row of inputs, output = [input, 1] X. The first layer takes the {contract.input}, and "

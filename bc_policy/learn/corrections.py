@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bc_policy.control.policy import Layer
+from bc_policy.control.network import Network
 from bc_policy.learn.fit import Options
 from bc_policy.learn.ridge import ridge_path
 
@@ -20,7 +20,7 @@ _MLP_STEPS = 1500
 
 @dataclass(frozen=True)
 class Candidate:
-    layers: list[Layer]
+    network: Network
     summary: dict[str, float]
     details: dict[str, list] = field(default_factory=dict)
 
@@ -46,8 +46,8 @@ def corrected(
     def padded(weights: np.ndarray, rows: int, columns: int) -> np.ndarray:
         return np.pad(weights, ((0, rows - weights.shape[0]), (0, columns - weights.shape[1])))
 
-    def layers(*weights: np.ndarray) -> list[Layer]:
-        return [(matrix, np.zeros(len(matrix))) for matrix in weights]
+    def layers(*weights: np.ndarray) -> Network:
+        return Network([(matrix, np.zeros(len(matrix))) for matrix in weights])
 
     if options.model == "ridge":
         l2s = _L2S if options.l2 is None else [options.l2]
@@ -60,12 +60,13 @@ def corrected(
             for l2, weights in zip(l2s, path)
         ]
 
-    from bc_policy.learn.mlp import Recipe, train_mlp
+    from bc_policy.learn.descent import Recipe
+    from bc_policy.learn.mlp import train_mlp
 
     size = float(left_over.std()) or 1.0
     recipe = Recipe(_MLP_STEPS, 1e-3 if options.l2 is None else options.l2, biases=False)
     network, losses = train_mlp(inputs, left_over / size, recipe, options.seed, options.track)
-    first, second, last = (weights for weights, _ in network)
+    first, second, last = (weights for weights, _ in network.layers)
     # The base policy rides through the ReLUs in units of its own, as relu(x) − relu(−x).
     passing = np.vstack((np.eye(len(base)), -np.eye(len(base))))
     first = np.vstack((padded(first / scales, len(first), base.shape[1]), passing @ base))

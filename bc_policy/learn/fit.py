@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from bc_policy.control.policy import Layer
+from bc_policy.control.network import Network
 
 # Wraps a loop to show its progress, given the steps and a description.
 Track = Callable[[range, str], Iterable[int]]
@@ -24,7 +24,7 @@ class Options:
 class Fit:
     """`details` are the curves and columns that `inspect` shows, and `train` does not print."""
 
-    layers: list[Layer]
+    network: Network
     summary: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)

@@ -83,7 +83,7 @@ def fit_path(
     )
 
     fit = _fit_layers(blank, lessons, options)
-    policy, tried = replace(blank, layers=fit.layers), lessons[:_MAX_REPLAYS]
+    policy, tried = replace(blank, network=fit.network), lessons[:_MAX_REPLAYS]
     completed = sum(completes_path(policy, lesson.episode.known_q[0].copy()) for lesson in tried)
     fit.summary |= {"replays": len(tried), "replays_reached": completed}
     if unlike:
@@ -102,7 +102,7 @@ def _fit_layers(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
     base = base_weights(np.ones(2), size, features.shape[1], [1.0] * setting.has_gripper)
     left_over = np.vstack([lesson.actions for lesson in lessons]) - features @ base.T
     least = corrected(base, features[:, None, :size], left_over[:, :size], options)[0]
-    return Fit(least.layers, dict(least.summary))
+    return Fit(least.network, dict(least.summary))
 
 
 def _track(episode: Episode, wrapping: list[int], reference: np.ndarray) -> _Track:

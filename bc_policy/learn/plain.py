@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bc_policy.control.policy import Layer, Policy
+from bc_policy.control.network import Layer, Network
 from bc_policy.data.episode import Matrices
 from bc_policy.errors import listing
 from bc_policy.learn.fit import Fit, Options
@@ -37,9 +37,7 @@ def fit_plain(data: Matrices, options: Options) -> Fit:
     if options.model == "mlp":
         fit = _fit_mlp(states * gain, targets, folds, options)
 
-    weights, bias = fit.layers[0]
-    fit.layers[0] = weights * gain, bias - (weights * gain) @ centre
-    fit.layers[-1] = fit.layers[-1][0], fit.layers[-1][1] + offset
+    fit.network = fit.network.after(np.diag(gain), centre).rescaled(1.0, offset)
     if copies:
         fit.notes.append(
             f"State columns {listing(copies)} (counting from 0) are ignored. They are velocities "
@@ -91,7 +89,7 @@ def _fit_ridge(sums: list[np.ndarray], gain: np.ndarray, l2: float | None) -> Fi
 
     l2s = _L2S if l2 is None else [l2]
     if len(sums) < 2:
-        return Fit(solve(total, l2s[:1]), {"l2": l2s[0]})
+        return Fit(Network(solve(total, l2s[:1])), {"l2": l2s[0]})
 
     def squares(fitted: np.ndarray, tried: np.ndarray) -> np.ndarray:
         """For each λ and each output, what the tried rows add to the mean squared error."""
@@ -106,27 +104,27 @@ def _fit_ridge(sums: list[np.ndarray], gain: np.ndarray, l2: float | None) -> Fi
         "l2_curve": np.column_stack((l2s, squares(total, total).mean(axis=1), errors)).tolist(),
     }
     summary = {"l2": l2s[best], "validation_mse": float(errors[best])}
-    return Fit(solve(total, [l2s[best]]), summary, details=details)
+    return Fit(Network(solve(total, [l2s[best]])), summary, details=details)
 
 
 def _fit_mlp(inputs: np.ndarray, targets: np.ndarray, folds: list[slice], options: Options) -> Fit:
     """Train on all, and measure the last fold's error with a network that never saw it."""
-    from bc_policy.learn.mlp import Recipe, train_mlp
+    from bc_policy.learn.descent import Recipe
+    from bc_policy.learn.mlp import train_mlp
 
     scale = float(targets.std()) or 1.0
     recipe = Recipe(_MLP_STEPS, options.l2 or 0.0)
 
     def train(rows: slice) -> Fit:
-        (*hidden, (weights, bias)), losses = train_mlp(
+        network, losses = train_mlp(
             inputs[rows], targets[rows] / scale, recipe, options.seed, options.track
         )
         details = {"loss_curve": (losses * (1, scale**2)).tolist()}
-        layers = [*hidden, (weights * scale, bias * scale)]
-        return Fit(layers, {"l2": recipe.weight_decay}, details=details)
+        return Fit(network.rescaled(scale), {"l2": recipe.weight_decay}, details=details)
 
     fit = train(slice(None))
     if len(folds) > 1:
-        trial = Policy("mlp", train(slice(folds[-1].start)).layers)
+        trial = train(slice(folds[-1].start)).network
         squares = (trial(inputs[folds[-1]]) - targets[folds[-1]]) ** 2
         fit.summary["validation_mse"] = float(squares.mean())
         fit.details["validation_sigma"] = np.sqrt(squares.mean(axis=0)).tolist()

@@ -35,9 +35,9 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
     for fold in range(folds):
         others = [row for index, row in enumerate(rows) if index % folds != fold]
         candidates = _candidates(blank, others, options) if others else final[:1]
-        policies = [replace(blank, layers=candidate.layers) for candidate in candidates]
+        policies = [replace(blank, network=candidate.network) for candidate in candidates]
         for index, (lesson, features) in enumerate(rows[fold::folds]):
-            squares = [(p.forward(features) - lesson.actions) ** 2 for p in policies]
+            squares = [(p.network(features) - lesson.actions) ** 2 for p in policies]
             errors.append([np.mean(square) for square in squares])
             by_output.append([np.mean(square, axis=0) for square in squares])
             if index < _MAX_REPLAYS / folds:
@@ -57,7 +57,7 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
         best = max([best, *range(len(errors[0]))], key=reached)
 
     summary = final[best].summary | {"replays": len(trials), "replays_reached": reached(best)}
-    result = Fit(final[best].layers, summary, details=dict(final[best].details))
+    result = Fit(final[best].network, summary, details=dict(final[best].details))
     if len(rows) > 1:
         result.summary["validation_mse"] = float(np.mean(errors, axis=0)[best])
         result.details["validation_sigma"] = np.sqrt(np.mean(by_output, axis=0)[best]).tolist()
@@ -76,7 +76,7 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
 
 def _error(blank: Policy, candidate: Candidate, rows: list[_Rows]) -> float:
     """The mean of the episodes' squared errors, as for those held out."""
-    forward = replace(blank, layers=candidate.layers).forward
+    forward = replace(blank, network=candidate.network).network
     return float(np.mean([np.mean((forward(x) - lesson.actions) ** 2) for lesson, x in rows]))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bc_policy.control.policy import Layer
+from bc_policy.control.network import Layer
 
 FOLDS = 5
 

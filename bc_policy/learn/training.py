@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bc_policy.control.features import TipFeatures
+from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.data.sources import load_dataset
@@ -36,7 +37,7 @@ def train(
     if not isinstance(data, Dataset | Matrices):
         data = load_dataset(data)
 
-    policy = Policy(model, [])
+    policy = Policy(model, Network([]))
     notes: list[str]
     if isinstance(data, Matrices):
         states, actions, episodes, notes = data.states, data.actions, len(data.episodes), []
@@ -46,8 +47,8 @@ def train(
         fit, lessons = _fit_arm(policy, data, usable, bool(preset), options)
         (states, actions), episodes = _stacked(lessons), len(lessons)
 
-    policy.layers = fit.layers
-    errors = np.mean((policy.forward(policy.features_of(states)) - actions) ** 2, axis=0)
+    policy.network = fit.network
+    errors = np.mean((policy.network(policy.features_of(states)) - actions) ** 2, axis=0)
     if not np.isfinite(errors).all():
         raise InputError("Training diverged: the data holds numbers too large to fit.")
     policy.training = {

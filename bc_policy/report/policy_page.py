@@ -53,7 +53,10 @@ def policy_page(policy: Policy, name: str) -> Page:
         page.text("There is no curve, as no values of λ were compared on held-out data.")
 
     page.heading("Inputs")
-    sizes = [policy.layers[0][0].shape[1], *(len(bias) for _, bias in policy.layers)]
+    sizes = [
+        policy.network.layers[0][0].shape[1],
+        *(len(bias) for _, bias in policy.network.layers),
+    ]
     page.text(f"{_FEATURES[policy.features.kind]} Their sizes: {' → '.join(map(str, sizes))}.")
     ranges = list(zip(*details.get("input_ranges", [])))
     page.table(

@@ -7,6 +7,7 @@ import pytest
 
 import bc_policy
 from bc_policy import InputError
+from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.sim.tasks import Task
 
@@ -31,7 +32,7 @@ def test_a_saved_policy_acts_the_same_on_one_state_and_on_many(policy, policy_fi
 
 def test_a_plain_policy_needs_only_numpy(tmp_path):
     bc_policy.save_policy(
-        Policy("ridge", [(np.array([[2.0, 3.0]]), np.array([1.0]))]), tmp_path / "p"
+        Policy("ridge", Network([(np.array([[2.0, 3.0]]), np.array([1.0]))])), tmp_path / "p"
     )
     program = (
         "import sys, bc_policy; p = bc_policy.load_policy(sys.argv[1]);"

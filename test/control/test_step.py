@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bc_policy.control.network import Network
 from bc_policy.control.rollout import IdealPlant
 from bc_policy.control.step import Controller, Inputs
 
@@ -88,8 +89,8 @@ def test_a_position_that_is_not_finite_is_a_fault(task):
 
 
 def test_an_action_that_is_not_finite_is_a_fault(task, policy):
-    ((weights, bias),) = policy.layers
-    loop = Loop(task, replace(policy, layers=[(weights, bias + np.nan)]), GOAL).start()
+    ((weights, bias),) = policy.network.layers
+    loop = Loop(task, replace(policy, network=Network([(weights, bias + np.nan)])), GOAL).start()
     loop.run(PERIOD)
     assert_latched_stop(loop, "policy action is not finite")
 

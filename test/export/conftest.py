@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bc_policy.control.features import Features, PathFeatures, TipFeatures
+from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.robot import Robot
 from bc_policy.control.setting import Setting
@@ -42,9 +43,9 @@ def policies():
     knots = np.cumsum(rng.normal(0, 0.05, (9, 4)), axis=0).tolist()
     path = PathFeatures(knots, rng.random(9).tolist(), 2.0, 0.3, 1.5, wrapping=[2])
     found = {
-        "ridge": Policy("ridge", _layers(rng, 5, 3)),
-        "single": Policy("ridge", _layers(rng, 1, 1)),
-        "mlp": Policy("mlp", _layers(rng, 5, 16, 16, 3)),
+        "ridge": Policy("ridge", Network(_layers(rng, 5, 3))),
+        "single": Policy("ridge", Network(_layers(rng, 1, 1))),
+        "mlp": Policy("mlp", Network(_layers(rng, 5, 16, 16, 3))),
     }
     kinds = [("position", TipFeatures(), 3), ("pose", TipFeatures(), 6), ("path", path, 0)]
     cases = [(*kind, space, robot.urdf) for kind in kinds for space in SPACES]
@@ -53,9 +54,9 @@ def policies():
     for index, (name, features, goal, space, urdf) in enumerate(cases):
         gripper = index % 3 == 0
         setting = Setting(robot.joints, urdf, "link6", space, goal, True, gripper, not goal)
-        policy = found[f"{name}_{space}"] = Policy("ridge", [], features, setting)
+        policy = found[f"{name}_{space}"] = Policy("ridge", Network([]), features, setting)
         width = policy.features_of(np.zeros((1, len(setting.inputs)))).shape[1]
-        policy.layers = _layers(rng, width, *[8] * (index % 2), len(setting.outputs))
+        policy.network = Network(_layers(rng, width, *[8] * (index % 2), len(setting.outputs)))
     return found
 
 

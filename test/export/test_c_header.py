@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import bc_policy
 from bc_policy.control.features import PathFeatures
+from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import Setting
 from bc_policy.export.contract import numbers, quoted
@@ -89,7 +90,7 @@ def test_names_stay_text(compiler, tmp_path):
     joints = ["*/ #error /*", 'a"b\\', "x\n#error y", "??/", "%s$p", "épaule\u202e7"]
     setting = Setting(joints, has_progress=True)
     layers = [(np.ones((6, 12)), np.zeros(6))]
-    policy = Policy("*/", layers, PathFeatures([[0.0] * 6, [1.0] * 6]), setting)
+    policy = Policy("*/", Network(layers), PathFeatures([[0.0] * 6, [1.0] * 6]), setting)
     export_policy(policy, "c", tmp_path / "policy.h")
     body = 'for (int i = 0; i < 6; ++i) printf("%s|", bc_policy_action_name(i));'
     assert run(compiler, tmp_path, ["policy.h"], body).decode().split("|")[:-1] == policy.outputs

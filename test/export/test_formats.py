@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.io import loadmat, savemat
 
 import bc_policy
+from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import Setting
 from bc_policy.export import POLICY_FORMATS
@@ -32,7 +33,7 @@ def test_onnx_runtime_gives_the_actions(policies, states_for, input_type, tmp_pa
         key = "state" if policy.features.kind == "state" else "features"
         for batch in (inputs, inputs[:1]):
             (actions,) = session.run(["action"], {key: batch})
-            assert actions == close_to(policy.forward(batch.astype(float)))
+            assert actions == close_to(policy.network(batch.astype(float)))
         assert "test_actions (4 x" in session.get_modelmeta().description
 
 
@@ -40,7 +41,9 @@ def test_octave_gives_the_actions_with_the_files_own_block(policies, states_for,
     if not shutil.which("octave"):
         pytest.skip("Octave is not installed")
     odd = Setting(["');exit(3)%\n", "épaule"])
-    policies = policies | {"odd": Policy("ridge", [(np.ones((2, 4)), np.ones(2))], setting=odd)}
+    policies = policies | {
+        "odd": Policy("ridge", Network([(np.ones((2, 4)), np.ones(2))]), setting=odd)
+    }
     script = ["1;"]
     for name, policy in policies.items():
         export_policy(policy, "mat", tmp_path / f"{name}.mat")

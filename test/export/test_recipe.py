@@ -111,7 +111,7 @@ def test_the_description_is_enough_to_compute_the_features(policies, states_for,
         computed = np.array([features(text, c, state) for state in [*c.test_states, *others]])
         expected = np.vstack((c.test_features, policy.features_of(others)))
         assert computed == pytest.approx(expected, abs=1e-5), name
-        assert policy.forward(c.test_features) == pytest.approx(c.test_actions)
+        assert policy.network(c.test_features) == pytest.approx(c.test_actions)
         listed = text.partition("# The features: ")[2].partition("#\n")[0]
         assert len(set(re.findall('".*"', listed))) == computed.shape[1]
     assert described == 13

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.network import Network
 from bc_policy.sim.runs import as_dataset, demonstrate, evaluate
 
 
@@ -38,8 +39,8 @@ def test_the_mlp_reaches_too(task, demos):
 
 def test_the_textbook_recipe_and_doing_nothing_do_not(task, demos, policy):
     assert success(task, bc_policy.train(demos, preset="textbook")) <= 0.2
-    ((weights, bias),) = policy.layers
-    assert success(task, replace(policy, layers=[(0 * weights, bias)]), 5) == 0
+    ((weights, bias),) = policy.network.layers
+    assert success(task, replace(policy, network=Network([(0 * weights, bias)])), 5) == 0
 
 
 def test_the_policy_follows_the_demonstrations_pace(task, demos):

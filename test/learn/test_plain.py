@@ -19,7 +19,9 @@ def test_textbook_ridge_equals_its_formula(seed, rows, width, l2):
     states, actions = rng.normal(2, 3, (rows, width)), rng.normal(size=(rows, 2))
     phi = np.c_[states, np.ones(rows)]
     x = np.linalg.inv(phi.T @ phi + rows * (l2 or 1e-3) * np.eye(width + 1)) @ phi.T @ actions
-    ((weights, bias),) = bc_policy.train(matrices(states, actions), preset="textbook", l2=l2).layers
+    ((weights, bias),) = bc_policy.train(
+        matrices(states, actions), preset="textbook", l2=l2
+    ).network.layers
     assert np.vstack((weights.T, bias)) == pytest.approx(x, abs=1e-7)
 
 
@@ -36,7 +38,7 @@ def test_default_ridge_recovers_an_affine_map_in_the_users_units():
     states = rng.normal(size=(500, 4)) * (1000, 1, 0.01, 5) + (5000, -3, 0, 1)
     weights = rng.normal(size=(2, 4)) / (1000, 1, 0.01, 5)
     policy = bc_policy.train(matrices(states, states @ weights.T + 7, episodes=5))
-    assert policy.layers[0][0] == pytest.approx(weights, rel=0.01)
+    assert policy.network.layers[0][0] == pytest.approx(weights, rel=0.01)
 
 
 @pytest.mark.parametrize("model", ["ridge", "mlp"])
@@ -65,7 +67,7 @@ def test_velocities_that_repeat_the_action_are_ignored(demos):
         np.vstack([getattr(x, part) for x in lessons]) for part in ("states", "actions")
     )
     policy = bc_policy.train(Matrices(states, actions, np.cumsum([len(x.states) for x in lessons])))
-    used = policy.layers[0][0].any(axis=0)
+    used = policy.network.layers[0][0].any(axis=0)
     assert used.tolist() == [True] * 6 + [False] * 6 + [True] * 3
 
 
@@ -77,7 +79,11 @@ def test_the_mlp_learns_what_ridge_cannot_and_repeats_for_a_seed():
     first, again, other = (
         bc_policy.train(data, "mlp", "textbook", seed=seed) for seed in (1, 1, 2)
     )
-    assert [weights.shape for weights, _ in first.layers] == [(128, 2), (128, 128), (1, 128)]
+    assert [weights.shape for weights, _ in first.network.layers] == [
+        (128, 2),
+        (128, 128),
+        (1, 128),
+    ]
     assert np.array_equal(first(states), again(states)) and not np.allclose(
         first(states), other(states)
     )

@@ -106,7 +106,7 @@ def test_policy_output_that_is_not_finite_never_goes_out(rig, policy, tmp_path):
         (np.ones((6, 6)), np.zeros(6)),
     ]
     huge[0][0][::2] *= -1
-    bc_policy.save_policy(replace(policy, setting=setting, layers=huge), tmp_path / "p")
+    bc_policy.save_policy(replace(policy, setting=setting, network=Network(huge)), tmp_path / "p")
     rig.start(policy=tmp_path / "p")
     live.wait_for(lambda: "policy action is not finite" in rig.log)
     assert not np.any([command for _, command in rig.tap.since()])

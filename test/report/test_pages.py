@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import Gripper
 from bc_policy.data.folder import write_dataset
@@ -99,7 +100,7 @@ def test_an_mlps_loss_curve_ends_at_its_training_error(cli, plain):
 
 def test_an_empty_dataset_and_a_hand_made_policy_have_pages(cli, demos):
     write_dataset(replace(demos, episodes=[]), Path("empty"))
-    bc_policy.save_policy(Policy("ridge", [(np.eye(2), np.ones(2))]), "policy")
+    bc_policy.save_policy(Policy("ridge", Network([(np.eye(2), np.ones(2))])), "policy")
     for path, words in (("empty", "0 episodes"), ("policy", "no record of its training")):
         cli.ok("inspect", path, "--html", "page")
         assert words in Reader("page").text

@@ -1,0 +1,94 @@
+"""The one gradient-descent loop, which every network is trained by."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from bc_policy.control.network import Layer
+from bc_policy.learn.fit import Track
+
+BATCH = 256
+_CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    weight_decay: float = 0.0  # Adam's: added to the gradient
+    anneal: bool = True
+    biases: bool = True
+    rate: float = 1e-3  # with annealing, the mean over the run
+    batch: int = BATCH
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def tensor(array: np.ndarray) -> torch.Tensor:
+    return torch.as_tensor(array, dtype=torch.float32, device=device())
+
+
+def array(values: torch.Tensor) -> np.ndarray:
+    return values.detach().cpu().double().numpy()
+
+
+def layers_of(module: torch.nn.Module) -> list[Layer]:
+    return [
+        (array(part.weight), np.zeros(part.out_features) if part.bias is None else array(part.bias))
+        for part in module.modules()
+        if isinstance(part, torch.nn.Linear)
+    ]
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw weights from a seed, and leave the caller's random numbers as they were."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def descend(
+    parameters: Iterable[torch.nn.Parameter],
+    loss_of: Callable[[torch.Tensor], torch.Tensor],
+    samples: int,
+    recipe: Recipe,
+    seed: int,
+    track: Track,
+) -> np.ndarray:
+    """Minimise a loss with Adam. `loss_of` is given the numbers of a batch of samples.
+
+    Returns the loss curve: rows of a step, and the mean loss since the row before.
+    """
+    optimiser = torch.optim.Adam(
+        parameters, lr=recipe.rate, weight_decay=recipe.weight_decay, fused=True
+    )
+    losses = torch.empty(recipe.steps, device=device())
+    steps = track(range(recipe.steps), "Training")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # at this size more threads gain little, and stall on a busy machine
+    try:
+        for step, rows in zip(steps, _batches(samples, recipe.batch, seed)):
+            if recipe.anneal:
+                share = 1 + math.cos(math.pi * step / recipe.steps)
+                optimiser.param_groups[0]["lr"] = recipe.rate * share
+            optimiser.zero_grad()
+            loss = loss_of(rows)
+            loss.backward()
+            losses[step] = loss.detach()
+            optimiser.step()
+    finally:
+        torch.set_num_threads(threads)
+    parts = np.array_split(array(losses), min(_CURVE_POINTS, recipe.steps))
+    return np.column_stack((np.cumsum([*map(len, parts)]), [*map(np.mean, parts)]))
+
+
+def _batches(samples: int, size: int, seed: int) -> Iterator[torch.Tensor]:
+    generator = torch.Generator().manual_seed(seed)
+    while True:
+        yield from torch.randperm(samples, generator=generator).to(device()).split(size)

@@ -25,7 +25,8 @@ EXTRAS = {
     # A ROS installation has its own Pinocchio and rclpy, which these must never shadow.
     "kinematics": ["pin>=2.7"],
     "ros": ROS_WHEELS,
-    "sim": ["mujoco>=3.3"],
+    "sim": ["mujoco>=3.3", "gymnasium>=1", "joblib>=1.3", "pillow>=9"],
+    "video": ["av>=12"],
     "torch": ["torch>=2.2"],
     "formats": ["h5py>=3.6", "pandas>=2", "pyarrow>=12"],
     "onnx": ["onnx>=1.14"],

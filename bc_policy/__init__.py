@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 from bc_policy.errors import InputError
 
 if TYPE_CHECKING:
+    from bc_policy.control.plugins import feature
     from bc_policy.control.policy_file import load_policy, save_policy
     from bc_policy.data.sources import load_dataset
     from bc_policy.learn.training import train
 
-__all__ = ["InputError", "load_dataset", "load_policy", "save_policy", "train"]
+__all__ = ["InputError", "feature", "load_dataset", "load_policy", "save_policy", "train"]
 
 _MODULES = {
+    "feature": "control.plugins",
     "load_policy": "control.policy_file",
     "save_policy": "control.policy_file",
     "load_dataset": "data.sources",

@@ -7,6 +7,10 @@ EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 _EXTRAS = {
+    "PIL": "sim",
+    "av": "video",
+    "gymnasium": "sim",
+    "joblib": "sim",
     "h5py": "formats",
     "matplotlib": "plot",
     "mujoco": "sim",

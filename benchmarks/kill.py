@@ -15,13 +15,13 @@ import bc_policy
 from bc_policy.nodes.onlooker import Onlooker
 from bc_policy.nodes.private_graph import PrivateGraph
 from bc_policy.sim.runs import as_dataset, demonstrate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=100)
-    rounds, task, delays = parser.parse_args().rounds, Task("reach"), []
+    rounds, task, delays = parser.parse_args().rounds, make_task("reach"), []
     with tempfile.TemporaryDirectory() as name, PrivateGraph(Path(name)) as graph:
         policy = bc_policy.train(as_dataset(task, demonstrate(task, "clean", 3, seed=0)))
         bc_policy.save_policy(policy, Path(name, "policy"))

@@ -20,7 +20,7 @@ from bc_policy.nodes.inlets import LATCHED
 from bc_policy.nodes.private_graph import PrivateGraph
 from bc_policy.nodes.runtime import ros_arguments
 from bc_policy.sim.runs import as_dataset, demonstrate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 NODES = ("executor_node", "watchdog_node", "recorder_node")
 # The simulated arm, noting when it sent each state, so that losses are counted at the source.
@@ -39,7 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30.0)
     parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
-    arguments, task, rng = parser.parse_args(), Task("reach"), np.random.default_rng(0)
+    arguments, task, rng = parser.parse_args(), make_task("reach"), np.random.default_rng(0)
     dataset = as_dataset(task, demonstrate(task, "human", 10, seed=0))
     with tempfile.TemporaryDirectory() as name, PrivateGraph(folder := Path(name)) as graph:
         bc_policy.save_policy(bc_policy.train(dataset, "mlp"), folder / "policy")

@@ -6,7 +6,7 @@ from pathlib import Path
 import bc_policy
 from bc_policy.control.urdf import read_urdf
 from bc_policy.sim.runs import as_dataset, demonstrate, evaluate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 RECIPES = {
     "Default ridge": ("ridge", None),
@@ -23,7 +23,7 @@ def main() -> None:
     arms = {"Bundled": ""} | {path.stem: read_urdf(path) for path in parser.parse_args().urdfs}
     print(f"| Arm | {' | '.join(RECIPES)} |\n{'| --- ' * (len(RECIPES) + 1)}|")
     for arm, urdf in arms.items():
-        task, reached = Task("reach", urdf), []
+        task, reached = make_task("reach", urdf), []
         dataset = as_dataset(task, demonstrate(task, "human", 10, SEED))
         for model, preset in RECIPES.values():
             policy = bc_policy.train(dataset, model, preset, seed=SEED)

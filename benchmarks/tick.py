@@ -17,7 +17,8 @@ import bc_policy
 from bc_policy.nodes.inlets import LATCHED
 from bc_policy.nodes.private_graph import PrivateGraph
 from bc_policy.sim.runs import as_dataset, demonstrate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.task import Task
+from bc_policy.sim.tasks import make_task
 
 HERE = Path(__file__).parent
 WARM_UP_S = 5.0
@@ -78,7 +79,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10.0)
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    task = Task("reach")
+    task = make_task("reach")
     dataset = as_dataset(task, demonstrate(task, "human", 10, seed=0))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

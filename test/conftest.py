@@ -9,7 +9,7 @@ from hypothesis import settings
 import bc_policy
 from bc_policy.cli import main
 from bc_policy.sim.runs import as_dataset, demonstrate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -26,7 +26,7 @@ def samples():
 
 @pytest.fixture(scope="session")
 def task():
-    return Task("reach")
+    return make_task("reach")
 
 
 @pytest.fixture(scope="session")
@@ -44,6 +44,17 @@ def policy_file(policy, tmp_path_factory):
     path = tmp_path_factory.mktemp("policy") / "reach.npz"
     bc_policy.save_policy(policy, path)
     return path
+
+
+@pytest.fixture(scope="session")
+def pushes():
+    task = make_task("push")
+    return as_dataset(task, demonstrate(task, "human", 5, seed=100))
+
+
+@pytest.fixture(scope="session")
+def pusher(pushes):
+    return bc_policy.train(pushes)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Make a dataset of scripted demonstrations on the simulated arm."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from bc_policy.cli.common import Result, add_output, add_task, command, progress, task_of
 from bc_policy.errors import check_choice
@@ -8,7 +9,9 @@ from bc_policy.errors import check_choice
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_task(parser, episodes=10, default_robot="the task's own arm")
-    parser.add_argument("--expert", default="clean", help="clean (the default) or human")
+    parser.add_argument(
+        "--expert", default="clean", help="clean (the default) or human; for reaching, also joint"
+    )
     parser.add_argument(
         "--action-space",
         default="joint_velocity",
@@ -21,12 +24,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     from bc_policy.control.spaces import SPACES
     from bc_policy.data.folder import check_vacant, write_dataset
+    from bc_policy.sim.cores import on_all_cores
     from bc_policy.sim.runs import as_dataset, demonstrate
 
     check_vacant(arguments.output)
     check_choice("action space", space := arguments.action_space, SPACES)
     task = task_of(arguments)
-    runs = demonstrate(task, arguments.expert, arguments.episodes, arguments.seed, space)
+    some = partial(demonstrate, task, arguments.expert, seed=arguments.seed, action_space=space)
+    runs = on_all_cores(some, arguments.episodes)
     rollouts = list(progress(runs, "Demonstrating", arguments.episodes))
     dataset = as_dataset(task, rollouts, space)
     write_dataset(dataset, arguments.output)
@@ -35,7 +40,7 @@ def run(arguments: Namespace) -> Result:
         {"episodes": len(rollouts), "frames": dataset.frames, "reached": reached},
         [
             f"Wrote {len(rollouts)} scripted demonstrations to {arguments.output}; "
-            f"{reached} reached their goal.",
+            f"{reached} succeeded.",
             f"Next: {command('bc_policy', 'train', arguments.output, '-o', 'policy.npz')}",
         ],
     )

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from bc_policy.errors import InputError
+from bc_policy.sim import TASK_NAMES
 
 if TYPE_CHECKING:
-    from bc_policy.sim.tasks import Task
+    from bc_policy.control.policy import Policy
+    from bc_policy.sim.task import Task
 
 T = TypeVar("T")
 
@@ -54,8 +56,10 @@ def add_robot(parser: ArgumentParser, default: str) -> None:
     )
 
 
-def add_task(parser: ArgumentParser, episodes: int, default_robot: str) -> None:
-    parser.add_argument("--task", required=True, help="planar, reach or reach_pose")
+def add_task(
+    parser: ArgumentParser, episodes: int, default_robot: str, more: str = "", required: bool = True
+) -> None:
+    parser.add_argument("--task", required=required, help=", ".join(TASK_NAMES) + more)
     parser.add_argument(
         "--episodes",
         type=whole_number(1, 100_000),
@@ -70,10 +74,19 @@ def add_task(parser: ArgumentParser, episodes: int, default_robot: str) -> None:
 def task_of(arguments: Namespace, urdf: str = "", tip_link: str = "") -> "Task":
     """The task on the arm that the options name, or else on the one given here."""
     from bc_policy.control.urdf import read_urdf
-    from bc_policy.sim.tasks import Task
+    from bc_policy.sim.tasks import make_task
 
     urdf = read_urdf(arguments.urdf) if arguments.urdf else urdf
-    return Task(arguments.task, urdf, arguments.tip_link or tip_link)
+    return make_task(arguments.task, urdf, arguments.tip_link or tip_link)
+
+
+def task_for(policy: "Policy", arguments: Namespace) -> "Task":
+    """A bundled arm belongs to its tasks, so a policy for another task's arm will be refused."""
+    from bc_policy.sim.tasks import TASKS
+
+    setting = policy.require_setting()
+    bundled = setting.urdf in (task.bundled_urdf() for task in TASKS.values())
+    return task_of(arguments, "" if bundled else setting.urdf, setting.tip_link)
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:

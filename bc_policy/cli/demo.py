@@ -59,13 +59,13 @@ def run(arguments: Namespace) -> Result:
     from bc_policy.report.plots import plot_runs
     from bc_policy.report.summaries import describe_training
     from bc_policy.sim import runs as in_process
-    from bc_policy.sim.tasks import Task
+    from bc_policy.sim.tasks import make_task
 
     numbered = (Path("demo_output", str(number)) for number in count(1))
     folder = arguments.output or next(path for path in numbered if not path.exists())
     check_vacant(folder)
     dataset, policy_file, picture = folder / "demos", folder / "policy.npz", folder / "result.png"
-    task, seed, with_ros = Task("reach"), arguments.seed, find_spec("rclpy") is not None
+    task, seed, with_ros = make_task("reach"), arguments.seed, find_spec("rclpy") is not None
 
     with ExitStack() as stack:
         _say(f"1/3 Recording {arguments.demonstrations} demonstrations by a scripted operator.")
@@ -75,7 +75,7 @@ def run(arguments: Namespace) -> Result:
 
             _say("    Simulator, executor, watchdog and recorder talk over DDS, on this host only.")
             graph = stack.enter_context(PrivateGraph(folder / "logs"))
-            nodes = Demo(graph, task.robot, seed)
+            nodes = Demo(graph, task, seed)
             shown = nodes.record(dataset, arguments.demonstrations)
             taught = _watch(shown, "demonstration")
         else:

@@ -30,7 +30,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--l2",
         type=float,
         metavar="λ",
-        help="ridge's λ, or the MLP's weight decay; default: chosen",
+        help="ridge's λ, or a network's weight decay; default: chosen",
+    )
+    parser.add_argument(
+        "--features",
+        default="",
+        metavar="NAME",
+        help="add the inputs of your own function, from a file in BC_POLICY_PLUGINS",
     )
     add_seed(parser)
 
@@ -42,9 +48,8 @@ def run(arguments: Namespace) -> Result:
 
     output = arguments.output
     check_replaceable(output, arguments.data)
-    policy = train(
-        arguments.data, arguments.model, arguments.preset, arguments.l2, arguments.seed, progress
-    )
+    how = arguments.model, arguments.preset, arguments.l2, arguments.seed
+    policy = train(arguments.data, *how, progress, arguments.features)
     save_policy(policy, output)
     if policy.setting:
         following = command("ros2", "launch", "bc_policy", "execute.launch.py", f"policy:={output}")

@@ -21,13 +21,24 @@ if TYPE_CHECKING:
 
 @dataclass
 class Features:
-    """The state itself, as in the textbook recipe and for plain matrices."""
+    """The state itself, as in the textbook recipe and for plain matrices.
+
+    `custom` names a user's function, whose `added` numbers follow the features of any kind.
+    """
 
     kind: ClassVar[str] = "state"
+    custom: str = field(default="", kw_only=True)
+    added: int = field(default=0, kw_only=True)
 
     def __call__(self, robot: "Robot | None", space: JointVelocity, state: State) -> np.ndarray:
         """The features of one state. `robot` must already be updated to it."""
-        return np.concatenate((state.q, state.qd, state.error, state.gripper))
+        return state.flat()
+
+    def action(
+        self, robot: "Robot | None", space: JointVelocity, state: State, output: np.ndarray
+    ) -> np.ndarray:
+        """The action that the network's output stands for."""
+        return output
 
 
 @dataclass
@@ -96,6 +107,7 @@ class PathFeatures(BlockFeatures):
     speed: float = 1.0  # the way back onto the path is taken no faster than this
     gain: float = 5.0  # 1/s
     wrapping: list[int] = field(default_factory=list)  # joints whose readings wrap at ±π
+    anchors: list[float] = field(default_factory=list)  # how far each knot shifts with the start
 
     @cached_property
     def _knots(self) -> np.ndarray:
@@ -108,9 +120,17 @@ class PathFeatures(BlockFeatures):
         knot = min(int(place), steps - 1)
         step = self._knots[knot + 1] - self._knots[knot]
         offset = self._knots[knot] + (place - knot) * step - state.q
+        if self.anchors:
+            shift = self._wrapped(state.start - self._knots[0])
+            change = self.anchors[knot + 1] - self.anchors[knot]
+            offset += (self.anchors[knot] + (place - knot) * change) * shift
+            step = step + change * shift
+        return knot, step, self._wrapped(offset)
+
+    def _wrapped(self, offset: np.ndarray) -> np.ndarray:
         for joint in self.wrapping:
             offset[joint] = math.remainder(offset[joint], math.tau)
-        return knot, step, offset
+        return offset
 
     def pace(self, state: State, offset: np.ndarray) -> float:
         """Progress a second: the taught pace, falling to nothing at three times the tolerance."""
@@ -125,6 +145,3 @@ class PathFeatures(BlockFeatures):
 
     def grip(self, state: State) -> list[float]:
         return [self.closures[-1 if state.progress[0] >= 1 else self.locate(state)[0]]]
-
-
-FEATURES = {kind.kind: kind for kind in (Features, TipFeatures, PathFeatures)}

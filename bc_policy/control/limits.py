@@ -35,6 +35,7 @@ class Limits:
     max_joint_velocity: float = 1.0  # rad/s
     max_joint_acceleration: float = 4.0  # rad/s²
     max_force: float = 30.0  # N, where there is a sensor
+    max_novelty: float = 1.0  # see `Familiar`
     workspace: Sequence[float] = ()  # the tool point's least x, y and z, then its greatest, in m
 
 
@@ -90,9 +91,9 @@ class Limiter:
         self._ticks += 1
         barriers = self._barriers(force)
 
-        target = self._within_speeds(q, request)
+        target = self.within_speeds(q, request)
         if barriers and _barrier_share(barriers, self._tool_velocity(target)) < 1.0:
-            target = self._within_speeds(q, self._slide(barriers, target))
+            target = self.within_speeds(q, self._slide(barriers, target))
             share = _barrier_share(barriers, self._tool_velocity(target))
             target = [v * share for v in target]
         self.action = target
@@ -126,7 +127,7 @@ class Limiter:
             barriers.append(_Barrier([-part / size for part in force], 0.0, breached=True))
         return barriers
 
-    def _within_speeds(self, q: Vector, velocity: Vector) -> Vector:
+    def within_speeds(self, q: Vector, velocity: Vector) -> Vector:
         fastest = max(map(abs, map(truediv, velocity, self._speeds)))
         if fastest > self._slowing:
             velocity = [v * (self._slowing / fastest) for v in velocity]

@@ -1,5 +1,6 @@
 """A trained policy: features, then a network."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bc_policy.control.familiar import Familiar, watched
 from bc_policy.control.features import Features
 from bc_policy.control.network import Network
-from bc_policy.control.setting import Setting
+from bc_policy.control.plugins import custom_features
+from bc_policy.control.setting import Setting, State
 from bc_policy.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -28,38 +31,80 @@ class Policy:
     features: Features = field(default_factory=Features)
     setting: Setting | None = None
     training: dict[str, Any] = field(default_factory=dict)
+    familiar: Familiar | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For other processes, which cannot be handed Pinocchio's memory."""
+        return {name: value for name, value in vars(self).items() if name != "robot"}
 
     def reset(self) -> None:
         """Begin an episode. Only a recurrent policy has anything to forget."""
         self.network.reset()
 
     def __call__(self, state: ArrayLike) -> np.ndarray:
-        """The action for one state, or a row of actions for each row of states."""
+        """The action for one state, or a row of actions for each row of states.
+
+        A recurrent policy takes calls, and rows, as the successive steps of an episode.
+        """
+        states = self._checked(state)
+        if self.setting is None:
+            actions = self.network(self.features_of(np.atleast_2d(states)))
+        else:
+            actions = np.array([self.act(self.robot, state) for state in self.posed(states)])
+        return actions if states.ndim == 2 else actions[0]
+
+    def act(self, robot: "Robot | None", state: State, remember: bool = True) -> np.ndarray:
+        """The action of an arm's policy. `robot` must already be updated to the state."""
+        space = self.require_setting().space
+        output = self.network(self.with_custom(self.features(robot, space, state), state), remember)
+        return self.features.action(robot, space, state, output)
+
+    def features_of(self, states: np.ndarray) -> np.ndarray:
+        """The features of each row of states."""
+        if self.setting and type(self.features) is not Features:
+            robot, space, posed = self.robot, self.setting.space, self.posed(states)
+            return np.array([self.with_custom(self.features(robot, space, s), s) for s in posed])
+        if self.features.custom:
+            return np.hstack((states, custom_features(self.features.custom, states)))
+        return states
+
+    def novelty(self, state: ArrayLike) -> tuple[float, str]:
+        """How far one state is from the demonstrations, and in which input. From 1, it is far."""
+        if self.familiar is None:
+            raise InputError("This policy keeps no record of its demonstrations.")
+        values = self._checked(state).ravel().tolist()
+        if self.setting:
+            values = watched(self.robot, next(self.posed(np.array(values))))
+        novelty, which = self.familiar.novelty(values)
+        return novelty, self.familiar.names[which] if novelty else ""
+
+    def _checked(self, state: ArrayLike) -> np.ndarray:
         states = np.asarray(state, dtype=float)
         if states.ndim not in (1, 2) or states.shape[-1] != len(self.inputs):
             raise InputError(
                 f"The policy takes {len(self.inputs)} numbers a state ({listing(self.inputs)}), "
                 f"but the states have shape {states.shape}."
             )
-        features = self.features_of(np.atleast_2d(states))
-        return self.network(features if states.ndim == 2 else features[0])
+        return states
 
-    def features_of(self, states: np.ndarray) -> np.ndarray:
-        """The features of each row of states."""
-        if self.setting is None or type(self.features) is Features:
-            return states
-        robot, space, rows = self.robot, self.setting.space, []
-        for state in self.setting.split(states):
-            if robot:
-                robot.update(state.q)
-            rows.append(self.features(robot, space, state))
-        return np.array(rows)
+    def posed(self, states: np.ndarray) -> Iterator[State]:
+        """Each state in parts, with the robot updated to it."""
+        for state in self.require_setting().split(np.atleast_2d(states)):
+            if self.robot:
+                self.robot.update(state.q)
+            yield state
+
+    def with_custom(self, features: np.ndarray, state: State) -> np.ndarray:
+        """Append the user's own features, if there are any."""
+        if self.features.custom:
+            return np.append(features, custom_features(self.features.custom, state.flat()[None]))
+        return features
 
     @cached_property
     def inputs(self) -> list[str]:
         """The name of each number in a state."""
         if self.setting is None:
-            return self._columns("inputs", "state", self.network.input_size)
+            return self._columns("inputs", "state", self.network.input_size - self.features.added)
         return self.setting.inputs
 
     @cached_property

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bc_policy.control.features import FEATURES
+from bc_policy.control.familiar import Familiar
+from bc_policy.control.features import Features, PathFeatures, TipFeatures
 from bc_policy.control.network import ACTIVATIONS, RELU, Network
 from bc_policy.control.policy import Policy
+from bc_policy.control.sensors import parse_sensors
 from bc_policy.control.setting import Setting
 from bc_policy.errors import InputError, check_choice, listing
 from bc_policy.files import PathLike, array_names, read_arrays, staged
@@ -33,6 +35,7 @@ def save_policy(policy: Policy, path: PathLike) -> None:
         "features": {"kind": policy.features.kind, **asdict(policy.features)},
         "setting": policy.setting and asdict(policy.setting),
         "training": policy.training,
+        "familiar": policy.familiar and asdict(policy.familiar),
     }
     arrays: dict = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     for name, (weights, bias) in [*enumerate(network.layers), *zip(_MEMORY, network.memory)]:
@@ -73,16 +76,33 @@ def _parse(arrays: dict[str, np.ndarray]) -> Policy:
     policy = Policy(
         model=header["model"],
         network=_network(header, arrays),
-        features=FEATURES[header["features"].pop("kind")](**header["features"]),
-        setting=header["setting"] and Setting(**header["setting"]),
+        features=_features(**header["features"]),
+        setting=header["setting"] and _setting(**header["setting"]),
         training=dict(header["training"]),
+        familiar=Familiar(**familiar) if (familiar := header.get("familiar")) else None,
     )
     # One inference shows that the features, the layers and the joints all fit together.
-    action = policy(np.zeros(len(policy.inputs)))
+    ranges = policy.training.get("details", {}).get("input_ranges")
+    state = np.mean(ranges, axis=1) if policy.features.custom else np.zeros(len(policy.inputs))
+    action = policy(state)
+    if policy.familiar:
+        policy.novelty(state)
     if action.shape != (len(policy.outputs),):
         raise ValueError(f"{action.shape} actions for {len(policy.outputs)} outputs")
     policy.reset()
     return policy
+
+
+def _features(kind: str, **fields: Any) -> Features:
+    if kind == "scene":  # it needs Pinocchio, which other policies may do without
+        from bc_policy.control.scene_features import SceneFeatures
+
+        return SceneFeatures(**fields)
+    return {known.kind: known for known in (Features, TipFeatures, PathFeatures)}[kind](**fields)
+
+
+def _setting(sensors: Any = (), **fields: Any) -> Setting:
+    return Setting(sensors=parse_sensors(sensors), **fields)
 
 
 def _network(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Network:

@@ -1,14 +1,15 @@
-"""The one closed loop: a controller on any plant, until the tip rests at its goal."""
+"""The one closed loop: a controller on any plant, until its task is done."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from bc_policy.control.limits import Vector
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.setting import NOTHING
+from bc_policy.control.step import FINISHED, POLICY, Controller, Inputs
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
@@ -18,99 +19,176 @@ GOAL_TOLERANCE_RAD = 0.05
 REST_SPEED = 0.01  # m/s of the tip
 REST_JOINT_SPEED = 0.05  # rad/s
 REST_S = 0.2
+NO_OBJECTS = np.empty((0, 6))
 
-# Given the time and the tip's error in position and orientation, an operator returns a twist.
-Operator = Callable[[float, np.ndarray], np.ndarray]
+
+class Trial(NamedTuple):
+    """How a run begins. Each object is a position and a rotation vector."""
+
+    start: np.ndarray
+    goal: np.ndarray | None
+    objects: np.ndarray = NO_OBJECTS
+    end: np.ndarray = NOTHING  # joint positions that reach the goal, where those are known
+
+
+class Sight(NamedTuple):
+    """All that an onlooker sees, which may be more than a policy does."""
+
+    now: float
+    robot: "Robot"  # updated to the present pose
+    qd: Vector
+    closure: float = 0.0
+    objects: np.ndarray = NO_OBJECTS
+
+
+class Steering(NamedTuple):
+    """What an operator does. `jog` is joint velocities, given in place of the twist."""
+
+    twist: np.ndarray
+    grip: float | None = None
+    jog: np.ndarray | None = None
+    finished: bool = False
+
+
+Operator = Callable[[Sight], Steering]
 
 
 class Plant(Protocol):
-    """An arm that takes joint velocities."""
+    """An arm that takes joint velocities, and whatever it works on."""
 
-    def reset(self, q: np.ndarray) -> None: ...
+    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None: ...
 
-    def read(self) -> tuple[Vector, Vector]:
-        """Joint positions and velocities."""
+    def sense(self, now: float, inputs: Inputs) -> np.ndarray:
+        """Fill in what the controller is told, and return where the objects truly are."""
 
-    def apply(self, command: Vector, duration: float) -> None: ...
+    def apply(self, command: Vector, duration: float, closure: float | None = None) -> None: ...
 
 
 class IdealPlant:
-    """An arm that moves exactly as commanded."""
+    """An arm and a gripper that move exactly as commanded."""
 
-    def reset(self, q: np.ndarray) -> None:
-        self._q, self._qd = q.tolist(), [0.0] * len(q)
+    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
+        self._q, self._qd, self._closure = q.tolist(), [0.0] * len(q), 0.0
 
-    def read(self) -> tuple[Vector, Vector]:
-        return self._q, self._qd
+    def sense(self, now: float, inputs: Inputs) -> np.ndarray:
+        inputs.q, inputs.qd, inputs.gripper = self._q, self._qd, self._closure
+        inputs.state_time = inputs.gripper_time = now
+        return NO_OBJECTS
 
-    def apply(self, command: Vector, duration: float) -> None:
+    def apply(self, command: Vector, duration: float, closure: float | None = None) -> None:
         self._q, self._qd = [q + v * duration for q, v in zip(self._q, command)], command
+        self._closure = closure or 0.0
 
 
 class Judge:
-    """Success is a tip within 1 cm and 0.05 rad of the goal, at rest for 0.2 s."""
+    """Says whether a task is done. `error` is by how much it is not, in m.
 
-    def __init__(self, goal: np.ndarray) -> None:
-        self._goal = goal
+    Here, the tip must be within 1 cm and 0.05 rad of the goal, and at rest for 0.2 s.
+    """
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
         self._since = math.inf
         self.error = math.inf
 
-    def __call__(self, now: float, robot: "Robot", qd: Vector) -> bool:
-        error = robot.error_to(self._goal, 6).tolist()
-        self.error = math.hypot(*error[:3])
+    def __call__(self, sight: Sight) -> bool:
         resting = (
-            self.error < GOAL_TOLERANCE_M
-            and math.hypot(*error[3:]) < GOAL_TOLERANCE_RAD
-            and max(map(abs, qd)) < REST_JOINT_SPEED
-            and math.hypot(*(robot.jacobian[:3] @ qd)) < REST_SPEED
+            self.achieved(sight)
+            and max(map(abs, sight.qd)) < REST_JOINT_SPEED
+            and math.hypot(*(sight.robot.jacobian[:3] @ sight.qd)) < REST_SPEED
         )
-        self._since = min(self._since, now) if resting else math.inf
-        return now - self._since >= REST_S
+        self._since = min(self._since, sight.now) if resting else math.inf
+        return sight.now - self._since >= REST_S
+
+    def achieved(self, sight: Sight) -> bool:
+        assert self.trial.goal is not None
+        error = sight.robot.error_to(self.trial.goal, 6).tolist()
+        self.error = math.hypot(*error[:3])
+        return self.error < GOAL_TOLERANCE_M and math.hypot(*error[3:]) < GOAL_TOLERANCE_RAD
 
 
 @dataclass
 class Rollout:
-    """What happened in one run, with a row for each step."""
+    """What happened in one run, with a row for each step.
 
-    goal: np.ndarray
+    `gripper` is the measured and the wanted closure. `reason` says why the controller gave up or
+    finished, if it did.
+    """
+
+    goal: np.ndarray | None
     time: np.ndarray
     q: np.ndarray
     qd: np.ndarray
     tip: np.ndarray
+    objects: np.ndarray
     action: np.ndarray
+    gripper: np.ndarray
+    sensors: np.ndarray
     success: bool
     error: float  # m, at the end
+    reason: str
+
+
+@dataclass
+class Witness:
+    """Notes down a run, and says when it is over.
+
+    A run with a goal is over once its judge is content. One without must also end by itself.
+    """
+
+    judge: Judge
+    duration: float
+    _rows: list[tuple] = field(default_factory=list)
+    _ended_at: float = math.inf
+
+    def watch(
+        self, sight: Sight, reason: str, action: Vector, grip: float, sensors: np.ndarray
+    ) -> Rollout | None:
+        """`reason` is why the run has ended, if it has."""
+        robot, goal = sight.robot, self.judge.trial.goal
+        row = sight.now, robot.q, sight.qd, robot.tip, sight.objects
+        self._rows.append((*row, action, (sight.closure, grip), sensors))
+        success = self.judge(sight) and (goal is not None or reason == FINISHED)
+        if reason:
+            self._ended_at = min(self._ended_at, sight.now)
+        if not success and sight.now < min(self.duration, self._ended_at + 3 * REST_S):
+            return None
+        time, q, qd, tip, objects, *chosen = map(np.array, zip(*self._rows))
+        actions, gripper, sensed = chosen
+        outcome = success, self.judge.error, reason
+        return Rollout(goal, time, q, qd, tip, objects, actions, gripper, sensed, *outcome)
 
 
 def roll_out(
     controller: Controller,
     plant: Plant,
-    start: np.ndarray,
-    goal: np.ndarray,
+    judge: Judge,
     duration: float,
     period: float,
     operator: Operator | None = None,
 ) -> Rollout:
-    """Run from `start` until success, or for `duration` seconds."""
-    robot, judge = controller.robot, Judge(goal)
-    plant.reset(start)
-    inputs = Inputs(*plant.read(), state_time=0.0, goal=goal, gripper=0.0)
-    robot.update(start)
+    """Run the judge's trial, for at most `duration` seconds."""
+    robot, trial, witness = controller.robot, judge.trial, Witness(judge, duration)
+    plant.reset(trial.start, trial.objects)
+    inputs, tick = Inputs([], [], goal=trial.goal), 0
+    plant.sense(0.0, inputs)
+    robot.update(trial.start)
     controller.start(0.0, inputs)
-    rows, success = [], False
-    for tick in range(max(round(duration / period), 1)):
-        now = inputs.state_time = inputs.gripper_time = tick * period
-        inputs.gripper = controller.gripper or 0.0  # an ideal gripper
-        inputs.q, inputs.qd = plant.read()
+    while True:
+        objects = plant.sense(now := tick * period, inputs)
+        robot.update(np.array(inputs.q))
+        sight = Sight(now, robot, inputs.qd, inputs.gripper, objects)
         if operator:
-            inputs.twist, inputs.twist_time = operator(now, robot.error_to(goal, 6)), now
-        command = controller.step(now, inputs)
-        if not controller.running:
-            robot.update(np.array(inputs.q))
-        rows.append((now, inputs.q, inputs.qd, robot.tip, controller.action))
-        if success := judge(now, robot, inputs.qd):
-            break
-        plant.apply(command or [0.0] * len(start), period)
-    controller.stop("the rollout ended")
-    time, q, qd, tip, action = map(np.array, zip(*rows))
-    return Rollout(goal, time, q, qd, tip, action, success, judge.error)
+            inputs.twist, grip, inputs.jog, finished = operator(sight)
+            inputs.twist_time = now
+            if grip is not None:
+                controller.grip(grip)
+            if finished:
+                controller.stop(FINISHED)
+        command, closure = controller.step(now, inputs), controller.gripper
+        reason = controller.reason if controller.source != POLICY else ""
+        if run := witness.watch(sight, reason, controller.action, closure or 0.0, inputs.sensors):
+            controller.stop("the rollout ended")
+            return run
+        plant.apply(command or [0.0] * len(trial.start), period, closure)
+        tick += 1

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bc_policy.control.sensors import Sensor, sensor_names
 from bc_policy.control.spaces import SPACES, JointVelocity
+
+NOTHING = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,13 @@ class State:
     qd: np.ndarray
     error: np.ndarray  # goal − tip; for a pose, then the rotation vector from tip to goal
     gripper: np.ndarray  # its closure
+    sensors: np.ndarray
+    start: np.ndarray  # the joint positions at which the run began
     progress: np.ndarray  # along a taught path, from 0 to 1
+
+    def flat(self) -> np.ndarray:
+        parts = self.q, self.qd, self.error, self.gripper, self.sensors, self.start, self.progress
+        return np.concatenate(parts)
 
 
 @dataclass
@@ -50,10 +59,18 @@ class Setting:
     home: list[float] = field(default_factory=list)  # and where one began
     visited: list[list[float]] = field(default_factory=list)  # a sample of all those shown
     longest_s: float = 0.0
+    sensors: list[Sensor] = field(default_factory=list)
+    has_start: bool = False
+    memory_period_s: float = 0.0  # between the steps of a recurrent policy's memory
 
     @property
     def space(self) -> JointVelocity:
         return SPACES[self.action_space]
+
+    @property
+    def given_goal_size(self) -> int:
+        """0 where each episode's end only stood in for a goal."""
+        return self.goal_size * self.needs_goal
 
     @property
     def inputs(self) -> list[str]:
@@ -61,7 +78,9 @@ class Setting:
         names = [f"{joint}.{part}" for part in ("position", "velocity") for joint in self.joints]
         errors = [f"{part}.{axis}" for part in ("goal_minus_tip", "turn_to_goal") for axis in "xyz"]
         names += errors[: self.goal_size]
-        return names + ["gripper.closure"] * self.has_gripper + ["progress"] * self.has_progress
+        names += ["gripper.closure"] * self.has_gripper + sensor_names(self.sensors)
+        names += [f"{joint}.start" for joint in self.joints] * self.has_start
+        return names + ["progress"] * self.has_progress
 
     @property
     def outputs(self) -> list[str]:
@@ -71,6 +90,7 @@ class Setting:
     def split(self, states: np.ndarray) -> list[State]:
         """Each row of a matrix of states, in parts."""
         count = len(self.joints)
-        ends = np.cumsum((count, count, self.goal_size, self.has_gripper))
+        sensed, start = len(sensor_names(self.sensors)), count * self.has_start
+        ends = np.cumsum((count, count, self.goal_size, self.has_gripper, sensed, start))
         parts = map(np.ascontiguousarray, np.split(states, ends, axis=1))
         return [State(*row) for row in zip(*parts)]

@@ -42,6 +42,13 @@ class JointVelocity:
     ) -> np.ndarray:
         return action
 
+    def of_velocity(
+        self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, velocity: np.ndarray
+    ) -> np.ndarray:
+        """The action that asks for a joint velocity."""
+        offset = self.offset(robot, q, qd)
+        return self.linear(robot, velocity) + (0.0 if offset is None else offset)
+
     def of_velocities(
         self, robot: "Robot | None", q: np.ndarray, qd: np.ndarray, velocities: np.ndarray
     ) -> np.ndarray:
@@ -52,8 +59,7 @@ class JointVelocity:
         for position, speed, wanted in zip(*map(np.ascontiguousarray, (q, qd, velocities))):
             if robot:
                 robot.update(position)
-            offset = self.offset(robot, position, speed)
-            actions.append(self.linear(robot, wanted) + (0.0 if offset is None else offset))
+            actions.append(self.of_velocity(robot, position, speed, wanted))
         return np.array(actions)
 
 

@@ -1,7 +1,8 @@
 """The control step, which the executor and every simulated rollout share."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,9 @@ from bc_policy.control.following import FollowingMonitor
 from bc_policy.control.limits import DEFAULT_LIMITS, Limiter, Limits, Vector
 from bc_policy.control.pilot import Pilot
 from bc_policy.control.policy import Policy
+from bc_policy.control.sensors import Sensor, sensor_names
+from bc_policy.control.setting import NOTHING
+from bc_policy.errors import listing
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
@@ -21,12 +25,16 @@ TWIST_TIMEOUT_S = 0.2
 
 # The Jacobian's inverse is the dearest part of a step, and changes by about 1% in this time.
 _JACOBIAN_PERIOD_S = 0.0095
+_NOVELTY_PERIOD_S = 0.019
+_WARY_FROM = 0.7  # share of the novelty limit at which a policy begins to slow
+_WARY_SPEED = 0.25  # share of its speed that is left at the limit
 _HOME_SPEED = 0.25  # share of the joint speed limit
 _HOME_GAIN = 3.0  # 1/s
 _HOME_REACHED = 0.002  # rad
 
 # Who chose an action. A correction is an operator's twist that overrides a policy.
 TELEOP, CORRECTION, POLICY, HOME, HOLD = "teleop", "correction", "policy", "home", "hold"
+FINISHED = "the policy finished"
 
 
 @dataclass(slots=True)
@@ -39,10 +47,14 @@ class Inputs:
     goal: np.ndarray | None = None  # a position; for a pose, then a rotation vector
     twist: np.ndarray | None = None  # linear, then angular
     twist_time: float = -math.inf
+    jog: np.ndarray | None = None  # joint velocities, in place of the twist
     gripper: float = math.nan  # its measured closure
     gripper_time: float = -math.inf
     force: Vector | None = None  # on the tool; None if there is no sensor
     force_time: float = -math.inf
+    sensors: np.ndarray = field(default_factory=NOTHING.copy)
+    sensor_times: list[float] = field(default_factory=list)
+    sensor_timeouts: list[float] = field(default_factory=list)  # if not those of a joint state
     enabled: bool = True  # false while an enable button is up, or a goal is still being placed
 
 
@@ -51,8 +63,11 @@ class Controller:
 
     After a step, `action` is the velocity that was chosen, `source` says who chose it, and
     `gripper` is the closure wanted, if any. `reason` says why the last run ended, and `faulted`
-    whether that was a fault. `slack` is how far the arm may travel after it is asked to rest;
-    None turns off the check that it follows its commands.
+    whether that was a fault. A policy that finds itself far from its demonstrations gives a
+    `reason` too, but the run goes on, holding, so that an operator can take over.
+
+    `slack` is how far the arm may travel after it is asked to rest; None turns off the check that
+    it follows its commands.
     """
 
     def __init__(
@@ -70,12 +85,12 @@ class Controller:
         self.limits = limits
         self._limiter = Limiter(robot, limits, period)
         self._home = self._pilot.home if self._pilot else None
-        self._needs_goal = bool(self._pilot and self._pilot.setting.needs_goal)
         self._operator = CORRECTION if policy else TELEOP
         self._monitor: FollowingMonitor | None = None
         self._rest = [0.0] * len(robot.joints)
         self._last_step = self._next_jacobian = -math.inf
-        self._time_left = 0.0
+        self._time_left = self._novelty_due = 0.0
+        self._pace = 1.0
         self.running = self.faulted = self.ever_started = False
         self.reason, self.source = "", HOLD
         self.gripper: float | None = None
@@ -89,7 +104,7 @@ class Controller:
         missing = []
         if problem := self._input_problem(now, inputs):
             missing.append(f"usable input ({problem})")
-        if self._needs_goal and inputs.goal is None:
+        if self._pilot and self._pilot.setting.needs_goal and inputs.goal is None:
             missing.append("a goal")
         return missing
 
@@ -99,13 +114,13 @@ class Controller:
             self._pilot.reset()
         if not self.running:
             self.pause(now, inputs)
-            self.running, self.faulted, self.ever_started, self.reason = True, False, True, ""
+            self.running, self.faulted, self.ever_started = True, False, True
             self.gripper = None
             if self._home is None:
                 self._home = np.array(inputs.q)
         if self._pilot and self.source != POLICY:
             self._time_left = self._pilot.time_limit
-        self.source = POLICY if self._pilot else TELEOP
+        self.source, self.reason, self._novelty_due = POLICY if self._pilot else TELEOP, "", 0.0
 
     def pause(self, now: float, inputs: Inputs) -> None:
         """Take the arm to be at rest, so that the next step sets off from there."""
@@ -164,6 +179,8 @@ class Controller:
                 return _stale("gripper state", now - inputs.gripper_time)
             if not math.isfinite(inputs.gripper):
                 return "the gripper's position is not finite"
+        if self._pilot and self._pilot.setting.sensors:
+            return _sensor_problem(now, inputs, self._pilot.setting.sensors)
         return ""
 
     def _look(self, now: float, inputs: Inputs) -> str:
@@ -177,9 +194,10 @@ class Controller:
 
     def _choose(self, now: float, elapsed: float, inputs: Inputs) -> Vector:
         twist = inputs.twist
-        if twist is not None and now - inputs.twist_time <= TWIST_TIMEOUT_S and twist.any():
-            self.source = self._operator
-            return self.robot.resolve(twist).tolist()
+        fresh = now - inputs.twist_time <= TWIST_TIMEOUT_S
+        if fresh and twist is not None and (inputs.jog is not None or twist.any()):
+            self.source, self.reason = self._operator, ""
+            return (self.robot.resolve(twist) if inputs.jog is None else inputs.jog).tolist()
         # A policy that was overridden waits to be started again.
         if not inputs.enabled or self.source not in (POLICY, HOME):
             return self._rest
@@ -196,7 +214,18 @@ class Controller:
     def _ask_policy(self, elapsed: float, inputs: Inputs) -> Vector:
         pilot = self._pilot
         assert pilot is not None
-        request = pilot(self.robot.q, np.array(inputs.qd), inputs.goal, inputs.gripper, elapsed)
+        qd = np.array(inputs.qd)
+        request = pilot(self.robot.q, qd, inputs.goal, inputs.gripper, inputs.sensors, elapsed)
+        self._novelty_due -= elapsed
+        if self._novelty_due <= 0:
+            novelty, self.reason = pilot.novelty(self.limits.max_novelty)
+            if self.reason:
+                self.source = HOLD
+                return self._rest
+            wary = max(novelty - _WARY_FROM, 0.0) / (1 - _WARY_FROM)
+            self._pace, self._novelty_due = 1 - wary * (1 - _WARY_SPEED), _NOVELTY_PERIOD_S
+        if self._pace < 1:
+            request = [self._pace * v for v in self._limiter.within_speeds(inputs.q, request)]
         if pilot.gripper is not None:
             if not math.isfinite(pilot.gripper):
                 return [math.nan] * len(request)
@@ -204,10 +233,21 @@ class Controller:
         if not pilot.follows(inputs.goal):
             self._time_left -= elapsed
             if pilot.arrived:
-                self.stop("the policy finished")
+                self.stop(FINISHED)
             elif self._time_left < 0:
                 self.stop("the policy took three times its longest demonstration")
         return request
+
+
+def _sensor_problem(now: float, inputs: Inputs, sensors: list[Sensor]) -> str:
+    if len(inputs.sensor_times) != len(sensors):
+        return f"nothing reads {listing(sensor.topic for sensor in sensors)}"
+    for sensor, came, timeout in zip_longest(sensors, inputs.sensor_times, inputs.sensor_timeouts):
+        if now - came > (timeout or STATE_TIMEOUT_S):
+            return _stale(f"message on {sensor.topic}", now - came)
+    if not math.isfinite(inputs.sensors.sum()):
+        return f"{sensor_names(sensors)[np.isfinite(inputs.sensors).argmin()]} is not finite"
+    return ""
 
 
 def _stale(what: str, age: float) -> str:

@@ -11,6 +11,7 @@ from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actio
 from bc_policy.data.episode import Dataset, Episode, gap_threshold
 from bc_policy.data.gripper import gripper_columns
 from bc_policy.data.motion import POSITION, VELOCITY, fill_velocities
+from bc_policy.data.sensors import sensor_columns
 from bc_policy.data.streams import JointStream, Recording
 from bc_policy.errors import InputError, check_choice, listing
 
@@ -101,6 +102,7 @@ def align(
         action,
         goal,
         gripper,
+        sensor_columns(recording, arm.sensors, arrival[rows]),
         actions.source[rows],
         notes,
     )

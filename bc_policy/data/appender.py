@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from bc_policy.control.goals import goal_quaternion
+from bc_policy.control.sensors import Sensor
 from bc_policy.data import folder, messages
 from bc_policy.data.episode import Dataset
 from bc_policy.data.log import LogWriter
+from bc_policy.data.sensors import channel_of
 from bc_policy.errors import InputError
 
 # A log's channels for the robot's description, and for the goal as it was placed in the root frame.
@@ -47,7 +50,7 @@ class Appender:
         difference = "it has no URDF"
         if existing.robot and arm.robot:
             difference = arm.robot.difference(existing.robot)
-        for name in ("action_space", "gripper"):
+        for name in ("action_space", "gripper", "sensors"):
             if getattr(existing, name) != getattr(arm, name):
                 difference = f"its {name} is {getattr(existing, name)}, not {getattr(arm, name)}"
         if difference:
@@ -64,6 +67,7 @@ class Appender:
             "tip_link": arm.tip_link,
             "action_space": arm.action_space,
             "gripper": json.dumps(arm.gripper and asdict(arm.gripper)),
+            "sensors": json.dumps([asdict(sensor) for sensor in arm.sensors]),
         }
         while self.log is None:
             try:
@@ -89,6 +93,11 @@ class Appender:
             _make(messages.POSE, _make("std_msgs/msg/Header", stamp, ""), pose),
             time_ns,
         )
+
+    def write_sensor(self, sensor: Sensor, values: Sequence[float], time_ns: int) -> None:
+        if self.log:
+            data = messages.encode_floats(values)
+            self.log.write(channel_of(sensor), messages.FLOAT_ARRAY, data, time_ns, time_ns)
 
     def _write(self, topic: str, message: Any, time_ns: int) -> None:
         if self.log:

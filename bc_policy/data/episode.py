@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.sensors import Sensor
 from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import JointVelocity
 from bc_policy.errors import InputError
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 GAP_S = 0.1  # a silence is a gap when it is longer than this, and than five usual intervals
 UNTAUGHT, DEMONSTRATED, CORRECTED = 0, 1, 2  # values of `Episode.source`
 STILL_RANGE = 0.005  # rad or m; a joint that stays within this range only shows sensor noise
-EPISODE_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "source")
+EPISODE_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "sensors", "source")
 
 
 def gap_threshold(time: np.ndarray) -> float:
@@ -32,8 +33,9 @@ class Episode:
 
     `time` is measured, in seconds from the first row. `action` is in the dataset's action space.
     `goal` is a position and a rotation vector in the root frame. `gripper` holds the measured and
-    the commanded closure, or has no columns. `source` says who chose each action. `notes` say what
-    went wrong in the recording, and `origin` what it was imported from.
+    the commanded closure, or has no columns. `sensors` has the columns of the dataset's sensors.
+    `source` says who chose each action. `notes` say what went wrong in the recording, and `origin`
+    what it was imported from.
     """
 
     name: str
@@ -43,12 +45,13 @@ class Episode:
     action: np.ndarray
     goal: np.ndarray
     gripper: np.ndarray
+    sensors: np.ndarray
     source: np.ndarray
     notes: list[str] = field(default_factory=list)
     origin: str = ""
 
     def __post_init__(self) -> None:
-        tables = (self.q, self.qd, self.action, self.goal, self.gripper)
+        tables = (self.q, self.qd, self.action, self.goal, self.gripper, self.sensors)
         if not (
             len(self.time)
             and self.time.shape == self.source.shape == self.time.shape[:1]
@@ -63,10 +66,12 @@ class Episode:
     def of_motion(
         cls, name: str, time: np.ndarray, q: np.ndarray, qd: np.ndarray, action: np.ndarray
     ) -> "Episode":
-        """An episode that was demonstrated throughout, with no goal and no gripper."""
+        """An episode that was demonstrated throughout, with no goal, gripper or sensors."""
         rows = len(time)
         goal, source = np.full((rows, 6), np.nan), np.full(rows, DEMONSTRATED, np.int8)
-        return cls(name, time, q, qd, action, goal, np.empty((rows, 0)), source)
+        return cls(
+            name, time, q, qd, action, goal, np.empty((rows, 0)), np.empty((rows, 0)), source
+        )
 
     def widened(self) -> "Episode":
         """The same in double precision. Long recordings are imported in single precision."""
@@ -114,6 +119,7 @@ class Dataset:
     tip_link: str = ""
     action_space: str = JointVelocity.name
     gripper: Gripper | None = None
+    sensors: list[Sensor] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property

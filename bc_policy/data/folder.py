@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bc_policy.control.sensors import parse_sensors, sensor_names
 from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.align import align
@@ -65,6 +66,7 @@ def describe(data: Dataset | Matrices) -> dict[str, Any]:
         "tip_link": data.tip_link,
         "action_space": data.action_space,
         "gripper": data.gripper and asdict(data.gripper),
+        "sensors": [asdict(sensor) for sensor in data.sensors],
     }
 
 
@@ -76,7 +78,8 @@ def described(description: dict[str, Any], urdf: str) -> Dataset | Matrices:
         return Matrices(*empty, states, actions)
     joints, gripper = list(map(str, description["joints"])), description["gripper"]
     tip_link, space = str(description["tip_link"]), SPACES[description["action_space"]].name
-    return Dataset(joints, [], urdf, tip_link, space, Gripper(**gripper) if gripper else None)
+    sensors = parse_sensors(description.get("sensors", ()))
+    return Dataset(joints, [], urdf, tip_link, space, gripper and Gripper(**gripper), sensors)
 
 
 def check_alike(one: Dataset | Matrices, other: Dataset | Matrices, *names: str) -> None:
@@ -203,13 +206,16 @@ def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
         names = header.state_names, header.action_names
         ends, time = part.episode_ends, arrays.get("time")
         return Matrices(part.states, part.actions, ends, *names, time, [file.stem])
-    joints, needed = len(header.joints), {"notes", *EPISODE_ARRAYS} - {"goal", "action"}
+    joints, needed = len(header.joints), {"notes", *EPISODE_ARRAYS} - {"goal", "action", "sensors"}
     if not needed <= set(arrays) or arrays["q"].shape[1:] != (joints,):
         raise InputError(f"It is not an episode of {joints} joints: it holds {listing(arrays)}.")
     arrays = {
         "action": arrays["qd"].copy(),
         "goal": np.full((len(arrays["q"]), 6), np.nan),
+        "sensors": np.empty((len(arrays["q"]), 0)),
     } | arrays
+    if arrays["sensors"].shape[1:] != (len(sensor_names(header.sensors)),):
+        raise InputError("It has other sensors than the dataset.")
     notes, origin = arrays["notes"].tolist(), str(arrays.get("origin", ""))
     tables = {name: arrays[name] for name in EPISODE_ARRAYS}
     return Episode(file.stem, notes=notes, origin=origin, **tables).widened()

@@ -17,6 +17,7 @@ from bc_policy.data.options import (
     missing_joints,
     widest_reading,
 )
+from bc_policy.data.sensors import CHANNELS, recorded_sensors
 from bc_policy.data.streams import Recording
 from bc_policy.errors import InputError, check_choice, listing
 
@@ -42,7 +43,8 @@ def import_bags(recordings: Iterable[Recording], options: ImportOptions) -> Impo
             f"{recording.name}: the time is {aligned.clock}; the state is {topic}, in {units}; "
             f"the action is {aligned.action_origin}."
         )
-        others = [t for t in (*recording.commands, *recording.joint_states) if t != topic]
+        topics = (*recording.commands, *recording.joint_states)
+        others = [t for t in topics if t != topic and not t.startswith(CHANNELS)]
         if others and not options.action_topic and aligned.action_origin.endswith("velocities"):
             taken.append(f"For commands as the action, give --action-topic: {listing(others)}.")
     assert dataset is not None
@@ -75,6 +77,7 @@ def _arm(recording: Recording, topic: str, joints: list[str], options: ImportOpt
     arm = options.arm(joints, among, recording.urdf, metadata.get("tip_link", ""))
     if not set(arm.joints) <= set(names):
         raise missing_joints(arm, names)
+    arm.sensors = recorded_sensors(recording)
     arm.action_space = metadata.get("action_space", "")
     if arm.action_space:
         check_choice("action space", arm.action_space, SPACES)

@@ -1,9 +1,10 @@
-"""Gives plain matrices their arm back, where a state is `[q, q̇, goal − tip, closure]`."""
+"""Gives plain matrices their arm back, where a state is `[q, q̇, goal − tip, closure, sensors]`."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from bc_policy.control.sensors import sensor_names
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.data.motion import wrapped
 from bc_policy.errors import InputError, listing
@@ -13,7 +14,7 @@ def on_arm(data: Matrices, arm: Dataset) -> Dataset:
     """The goal's error has three columns, six for a pose, or none. `data` must have its time."""
     assert data.time is not None
     count, grips = len(arm.joints), int(arm.gripper is not None)
-    goal_size = data.states.shape[1] - 2 * count - grips
+    goal_size = data.states.shape[1] - 2 * count - grips - len(sensor_names(arm.sensors))
     action_size = (6 if arm.action_space == "twist" else count) + grips
     if goal_size not in ((0, 3, 6) if arm.urdf else (0,)) or data.actions.shape[1] != action_size:
         raise InputError(
@@ -21,12 +22,14 @@ def on_arm(data: Matrices, arm: Dataset) -> Dataset:
             f"{2 * count + 3 + grips} columns and an action {action_size}, but the matrices have "
             f"{data.states.shape[1]} and {data.actions.shape[1]}. Check --urdf and --tip-link."
         )
-    q, qd, errors, closure = np.split(data.states, np.cumsum((count, count, goal_size)), axis=1)
+    ends = np.cumsum((count, count, goal_size, grips))
+    q, qd, errors, closure, sensors = np.split(data.states, ends, axis=1)
     action, commanded = np.split(data.actions, [action_size - grips], axis=1)
     whole = replace(
         Episode.of_motion("", data.time, q, qd, action),
         goal=_goals(arm, q, errors),
         gripper=np.hstack((closure, commanded)),
+        sensors=sensors,
     )
     episodes = [
         replace(whole.part(rows), name=str(number))

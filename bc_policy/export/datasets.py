@@ -63,13 +63,13 @@ def export_dataset(data: Dataset | Matrices, format: str, path: Path) -> list[st
 
 
 def _flattened(data: Dataset | Matrices) -> Matrices:
-    """The rows that are whole and were demonstrated, as `[q, q̇, goal − tip, closure]`."""
+    """The rows that are whole and were demonstrated, as `[q, q̇, goal − tip, closure, sensors]`."""
     if isinstance(data, Matrices):
         names = folder.describe(data)
         return replace(data, state_names=names["states"], action_names=names["actions"])
     episodes, notes = usable_episodes(data)
     setting = setting_of(data, episodes)
-    setting.goal_size *= setting.needs_goal
+    setting.goal_size = setting.given_goal_size
     parts = []
     for episode in episodes:
         lesson = lesson_of(data, setting, episode, every_row=True)

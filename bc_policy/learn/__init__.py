@@ -1,4 +1,6 @@
 """Turns demonstrations into policies."""
 
-MODELS = ("ridge", "mlp")
+AUTO = "auto"
+CLOSED_FORM = ("ridge", "fourier")
+MODELS = (AUTO, *CLOSED_FORM, "mlp", "gaussian", "mixture", "recurrent")
 PRESETS = ("textbook",)

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 from bc_policy.control.network import Network
+from bc_policy.learn import AUTO, CLOSED_FORM
 
 # Wraps a loop to show its progress, given the steps and a description.
 Track = Callable[[range, str], Iterable[int]]
+
+
+def has_torch() -> bool:
+    return find_spec("torch") is not None
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,12 @@ class Options:
     l2: float | None
     seed: int
     track: Track
+
+    def models(self, *choices: str) -> list[str]:
+        """The model that was asked for, or else those of a recipe's choices that can be trained."""
+        if self.model != AUTO:
+            return [self.model]
+        return [model for model in choices if model in CLOSED_FORM or has_torch()]
 
 
 @dataclass

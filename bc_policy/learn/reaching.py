@@ -14,19 +14,36 @@ from bc_policy.control.features import TipFeatures
 from bc_policy.control.policy import Policy
 from bc_policy.learn.corrections import Candidate, base_weights, corrected
 from bc_policy.learn.fit import Fit, Options
-from bc_policy.learn.replay import Replay, replay_to_goal
+from bc_policy.learn.replay import Replay, replay_to_goal, stray
 from bc_policy.learn.ridge import FOLDS, strongest_adequate
 from bc_policy.learn.samples import Lesson
+from bc_policy.learn.stability import is_stable, spectral_radius
 
 _MAX_REPLAYS = 20
 _DETOUR_M = 0.15
 
 _Rows = tuple[Lesson, np.ndarray]  # a lesson, and its features
+_Merit = tuple[bool, float]  # whether a policy is stable, and the share of goals that it reaches
 
 
-def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
-    """Fit the layers of `blank`, which has its features and its setting."""
+def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> tuple[Policy, Fit]:
+    """A network is tried only where ridge misses a goal, or is unstable."""
+    blank, results = replace(blank, features=TipFeatures()), []
     rows = [(lesson, blank.features_of(lesson.states)) for lesson in lessons]
+    for model in options.models("ridge", "mlp"):
+        merit, fit = _fit_model(blank, rows, replace(options, model=model))
+        results.append((merit, replace(blank, model=model, network=fit.network), fit))
+        if merit == (True, 1.0):
+            break
+    _, policy, fit = max(results, key=lambda result: result[0])
+    fit.summary["choice"] = (
+        "It heads for a goal through the arm's Jacobian. No other candidate reached more goals in "
+        "closed loop, and no simpler one fitted as well."
+    )
+    return policy, fit
+
+
+def _fit_model(blank: Policy, rows: list[_Rows], options: Options) -> tuple[_Merit, Fit]:
     folds = min(FOLDS if options.model == "ridge" else 2, len(rows))
     final = _candidates(blank, rows, options)
 
@@ -51,10 +68,15 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
     def reached(candidate: int) -> int:
         return sum(run.success for run in replays(candidate))
 
-    # The error only proposes a candidate. It gives way to any that reaches more goals.
+    def merit(candidate: int) -> _Merit:
+        policy = replace(blank, network=final[candidate].network)
+        radius = spectral_radius(policy, [lesson for lesson, _ in rows])
+        return is_stable(radius), reached(candidate) / len(trials)
+
+    # The error only proposes a candidate. It gives way to any that does better in closed loop.
     best = strongest_adequate(np.array(errors))
-    if reached(best) < len(trials):
-        best = max([best, *range(len(errors[0]))], key=reached)
+    if merit(best) < (True, 1.0):
+        best = max([best, *range(len(errors[0]))], key=merit)
 
     summary = final[best].summary | {"replays": len(trials), "replays_reached": reached(best)}
     result = Fit(final[best].network, summary, details=dict(final[best].details))
@@ -71,7 +93,8 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
             f"The policy heads for its goal, and passes up to {detour:.2f} m from the "
             "demonstrated paths. It does not repeat detours."
         )
-    return result
+    result.details["stray_m"] = stray(replays(best))
+    return merit(best), result
 
 
 def _error(blank: Policy, candidate: Candidate, rows: list[_Rows]) -> float:

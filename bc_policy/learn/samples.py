@@ -21,6 +21,7 @@ class Lesson:
     """Chosen rows of one episode, with states and actions laid out as the setting says."""
 
     episode: Episode
+    rows: np.ndarray
     states: np.ndarray
     actions: np.ndarray
     goals: np.ndarray  # one a row
@@ -44,7 +45,7 @@ def usable_episodes(dataset: Dataset) -> tuple[list[Episode], list[str]]:
 
 def taught_rows(episode: Episode) -> np.ndarray:
     """The rows that are whole, and whose action a person or an expert chose."""
-    needed = [episode.q, episode.qd, episode.action, episode.gripper]
+    needed = [episode.q, episode.qd, episode.action, episode.gripper, episode.sensors]
     needed += [episode.goal[:, :3]] * episode.has_goal
     return np.flatnonzero((episode.source != UNTAUGHT) & np.isfinite(np.hstack(needed)).all(axis=1))
 
@@ -65,6 +66,7 @@ def setting_of(dataset: Dataset, episodes: list[Episode]) -> Setting:
         home=_most_central([episode.known_q[0] for episode in episodes]),
         visited=poses[:: max(len(poses) // _VISITED, 1)].round(4).tolist(),
         longest_s=max(episode.duration for episode in episodes),
+        sensors=dataset.sensors,
     )
 
 
@@ -73,25 +75,38 @@ def _most_central(poses: list[np.ndarray]) -> list[float]:
     return min(poses, key=lambda pose: np.linalg.norm(pose - np.median(poses, axis=0))).tolist()
 
 
+def sampled_rows(episode: Episode, rate: float) -> np.ndarray:
+    """Taught rows, at most `rate` a second."""
+    rows = taught_rows(episode)
+    return rows[np.unique(np.round(episode.time[rows] * rate), return_index=True)[1]]
+
+
+def is_moving(episode: Episode, rows: np.ndarray, action_space: str) -> np.ndarray:
+    # The measured motion shows idleness where an action, such as a torque, does not.
+    moving = episode.action if action_space == "joint_velocity" else episode.qd
+    speed = np.linalg.norm(moving[rows], axis=1)
+    usual = (speed**2).sum() / max(speed.sum(), 1e-300)  # a mean that idle rows do not lower
+    return speed >= _IDLE_SHARE * usual
+
+
 def lesson_of(
     dataset: Dataset,
     setting: Setting,
     episode: Episode,
     every_row: bool = False,
     progress: np.ndarray | None = None,
+    rows: np.ndarray | None = None,
 ) -> Lesson:
-    """Unless `every_row` is set, idle rows are left out.
+    """Unless `every_row` is set, or `rows` are given, idle rows are left out.
 
     A policy that learned to wait where the demonstrator waited would never start.
     """
-    rows, robot = taught_rows(episode), dataset.robot
-    if not every_row:
-        rows = rows[np.unique(np.round(episode.time[rows] * _SAMPLE_RATE), return_index=True)[1]]
-        # The measured motion shows idleness where an action, such as a torque, does not.
-        moving = episode.action if setting.action_space == "joint_velocity" else episode.qd
-        speed = np.linalg.norm(moving[rows], axis=1)
-        usual = (speed**2).sum() / max(speed.sum(), 1e-300)  # a mean that idle rows do not lower
-        rows = rows[speed >= _IDLE_SHARE * usual]
+    robot = dataset.robot
+    if every_row:
+        rows = taught_rows(episode)
+    elif rows is None:
+        rows = sampled_rows(episode, _SAMPLE_RATE)
+        rows = rows[is_moving(episode, rows, setting.action_space)]
 
     q, goals = episode.q[rows], episode.goal[rows]
     errors = np.empty((len(rows), setting.goal_size))
@@ -103,14 +118,16 @@ def lesson_of(
         for row, (position, goal) in enumerate(zip(q, goals)):
             robot.update(position.copy())
             errors[row] = robot.error_to(goal, setting.goal_size)
-    states = [q, episode.qd[rows], errors, episode.gripper[rows, :1]]
+    states = [q, episode.qd[rows], errors, episode.gripper[rows, :1], episode.sensors[rows]]
+    if setting.has_start:
+        states.append(np.tile(episode.known_q[0], (len(rows), 1)))
     if progress is not None:
         states.append(progress[rows, None])
     actions = episode.action[rows]
     if setting.action_space == JointPosition.name and not every_row:
         actions = _retimed(q, episode.qd[rows], actions)
     actions = np.hstack((actions, episode.gripper[rows, 1:]))
-    return Lesson(episode, np.hstack(states), actions, goals)
+    return Lesson(episode, rows, np.hstack(states), actions, goals)
 
 
 def _retimed(q: np.ndarray, qd: np.ndarray, targets: np.ndarray) -> np.ndarray:

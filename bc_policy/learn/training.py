@@ -1,95 +1,134 @@
 """`train`: picks the recipe that suits the data, and sums up the result."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from bc_policy.control.features import TipFeatures
+from bc_policy.control.features import Features
 from bc_policy.control.network import Network
+from bc_policy.control.plugins import custom_features
 from bc_policy.control.policy import Policy
-from bc_policy.data.episode import Dataset, Episode, Matrices
+from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.sources import load_dataset
 from bc_policy.errors import InputError, check_choice
 from bc_policy.files import PathLike
-from bc_policy.learn import MODELS, PRESETS
-from bc_policy.learn.fit import Fit, Options, Track
-from bc_policy.learn.path import ends_vary, fit_path
+from bc_policy.learn import AUTO, MODELS, PRESETS
+from bc_policy.learn.arms import fit_arm
+from bc_policy.learn.familiarity import familiar_columns, familiar_poses
+from bc_policy.learn.fit import Fit, Options, Track, has_torch
 from bc_policy.learn.plain import fit_plain
-from bc_policy.learn.samples import Lesson, lesson_of, setting_of, usable_episodes
+from bc_policy.learn.samples import lesson_of, setting_of, usable_episodes
+from bc_policy.learn.stability import spectral_radius
 from bc_policy.learn.textbook import fit_textbook
+
+_Pairs = list[tuple[np.ndarray, np.ndarray]]  # each episode's states and actions
 
 
 def train(
     data: Dataset | Matrices | PathLike,
-    model: str = "ridge",
+    model: str = AUTO,
     preset: str | None = None,
     l2: float | None = None,
     seed: int = 0,
     track: Track = lambda steps, description: steps,
+    features: str = "",
 ) -> Policy:
-    """Train a policy. Its `training` holds the summary that `bc_policy train` prints."""
+    """Train a policy. Its `training` holds the summary that `bc_policy train` prints.
+
+    `features` names a function that was marked with `bc_policy.feature`.
+    """
     check_choice("model", model, MODELS)
     if preset is not None:
         check_choice("preset", preset, PRESETS)
+        model = "ridge" if model == AUTO else model
+        check_choice(f"model for the {preset} preset:", model, ("ridge", "mlp"))
     if l2 is not None and not 0 <= l2 < math.inf:
         raise InputError(f"l2 must be zero or positive, not {l2}.")
     options = Options(model, l2, seed, track)
     if not isinstance(data, Dataset | Matrices):
         data = load_dataset(data)
 
-    policy = Policy(model, Network([]))
-    notes: list[str]
+    blank = Policy(model, Network([]), Features(custom=features))
     if isinstance(data, Matrices):
-        states, actions, episodes, notes = data.states, data.actions, len(data.episodes), []
-        fit = fit_textbook(states, actions, options) if preset else fit_plain(data, options)
+        policy, fit, pairs = _fit_matrices(blank, data, bool(preset), options)
     else:
-        usable, notes = usable_episodes(data)
-        fit, lessons = _fit_arm(policy, data, usable, bool(preset), options)
-        (states, actions), episodes = _stacked(lessons), len(lessons)
+        policy, fit, pairs = _fit_arm(blank, data, bool(preset), options)
+    if model == AUTO and not has_torch():
+        fit.notes.append("torch is not installed, so only closed-form models were tried.")
+    policy.training = _summary(policy, fit, pairs) | {"preset": preset, "seed": seed}
+    policy.training |= {"frames": data.frames, "duration_s": data.duration}
+    policy.training["asked"] = {"model": model, "l2": l2}
+    return policy
 
-    policy.network = fit.network
-    errors = np.mean((policy.network(policy.features_of(states)) - actions) ** 2, axis=0)
+
+def _fit_matrices(
+    policy: Policy, data: Matrices, textbook: bool, options: Options
+) -> tuple[Policy, Fit, _Pairs]:
+    inputs = policy.features_of(data.states)
+    policy.features.added = added = inputs.shape[1] - data.states.shape[1]
+    _check_finite(policy, inputs[:, data.states.shape[1] :])
+    if textbook:
+        fit = fit_textbook(inputs, data.actions, options)
+    else:
+        names = data.state_names and data.state_names + [policy.features.custom] * added
+        fit = fit_plain(replace(data, states=inputs, state_names=names), options)
+    fit.details |= {"inputs": data.state_names, "outputs": data.action_names}
+    policy.model, policy.network = fit.summary.get("model", policy.model), fit.network
+    policy.training = {"details": fit.details}
+    policy.familiar = familiar_columns(data.states, policy.inputs, len(data.episodes))
+    return policy, fit, [(data.states[rows], data.actions[rows]) for rows in data.episodes]
+
+
+def _fit_arm(
+    blank: Policy, data: Dataset, textbook: bool, options: Options
+) -> tuple[Policy, Fit, _Pairs]:
+    episodes, notes = usable_episodes(data)
+    blank.setting = setting = setting_of(data, episodes)
+    if name := blank.features.custom:
+        seen = setting if textbook else replace(setting, goal_size=setting.given_goal_size)
+        extra = custom_features(name, lesson_of(data, seen, episodes[0]).states)
+        _check_finite(blank, extra)
+        blank.features.added = extra.shape[1]
+    if textbook:
+        lessons = [lesson_of(data, setting, episode, every_row=True) for episode in episodes]
+        states, actions = np.vstack([x.states for x in lessons]), [x.actions for x in lessons]
+        fit = fit_textbook(blank.features_of(states), np.vstack(actions), options)
+        policy = replace(blank, network=fit.network)
+    else:
+        policy, fit, lessons = fit_arm(blank, data, episodes, options)
+    if all(np.isfinite(array).all() for layer in policy.network.layers for array in layer):
+        fit.summary["spectral_radius"] = spectral_radius(policy, lessons)
+    policy.familiar = familiar_poses(policy, lessons)
+    fit.notes[:0] = notes
+    return policy, fit, [(lesson.states, lesson.actions) for lesson in lessons]
+
+
+def _check_finite(policy: Policy, extra: np.ndarray) -> None:
+    if not np.isfinite(extra).all():
+        raise InputError(f"The feature function {policy.features.custom!r} gave NaN or infinity.")
+
+
+def _summary(policy: Policy, fit: Fit, pairs: _Pairs) -> dict:
+    squares = np.zeros(len(policy.outputs))
+    for states, actions in pairs:
+        squares += ((policy(states) - actions) ** 2).sum(axis=0)
+        policy.reset()
+    states, actions = (np.vstack(tables) if len(pairs) > 1 else tables[0] for tables in zip(*pairs))
+    errors = squares / len(states)
     if not np.isfinite(errors).all():
         raise InputError("Training diverged: the data holds numbers too large to fit.")
-    policy.training = {
-        "model": model,
-        "preset": preset,
-        "seed": seed,
-        "episodes": episodes,
-        "frames": data.frames,
-        "duration_s": data.duration,
+    return {
+        "episodes": len(pairs),
         "samples": len(states),
         "train_mse": float(errors.mean()),
         "sigma": np.sqrt(errors).tolist(),
         **fit.summary,
-        "notes": notes + fit.notes,
+        "model": policy.model,
+        "notes": fit.notes,
         "details": {
             "input_ranges": np.column_stack((states.min(axis=0), states.max(axis=0))).tolist(),
             "action_spread": actions.std(axis=0).tolist(),
             **fit.details,
         },
     }
-    if isinstance(data, Matrices):
-        policy.training["details"] |= {"inputs": data.state_names, "outputs": data.action_names}
-    return policy
-
-
-def _stacked(lessons: list[Lesson]) -> tuple[np.ndarray, np.ndarray]:
-    return np.vstack([x.states for x in lessons]), np.vstack([x.actions for x in lessons])
-
-
-def _fit_arm(
-    blank: Policy, data: Dataset, episodes: list[Episode], textbook: bool, options: Options
-) -> tuple[Fit, list[Lesson]]:
-    """Give `blank` its setting and its features, and fit its layers."""
-    blank.setting = setting = setting_of(data, episodes)
-    if not (textbook or setting.needs_goal or ends_vary(data, episodes)):
-        setting.goal_size, setting.has_progress = 0, True
-        return fit_path(blank, data, episodes, options)
-    lessons = [lesson_of(data, setting, episode, every_row=textbook) for episode in episodes]
-    if textbook:
-        return fit_textbook(*_stacked(lessons), options), lessons
-    from bc_policy.learn.reaching import fit_reaching
-
-    blank.features = TipFeatures()
-    return fit_reaching(blank, lessons, options), lessons

@@ -121,7 +121,7 @@ class Drive:
         command, self._stepped = controller.step(now, inputs), now
         if self._hand and controller.gripper is not None and not controller.faulted:
             held = dict(self._output.held)
-            self._hand.command(now, controller.gripper, last=command is None)
+            self._hand.command(now, controller.gripper, inputs.gripper, last=command is None)
             if held != self._output.held:  # or the watchdog's stop could undo a new grip
                 self._guard.beat(time.monotonic(), self._output.held)
         self._steps += 1

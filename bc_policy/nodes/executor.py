@@ -5,7 +5,7 @@ import time
 from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
 from bc_policy.nodes.drive import DRY_RUN_TOPIC, Drive
-from bc_policy.nodes.pacing import Every
+from bc_policy.nodes.pacing import Every, RateMeter
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.steering import GoalReader
 from bc_policy.nodes.survey import Survey
@@ -25,7 +25,7 @@ class Executor:
         self._reporting = Every(_REPORT_PERIOD_S)
         self._autostart = runtime.settings.autostart
         self._drive: Drive | None = None
-        self._counted, self._rate = (time.monotonic(), 0), 0.0
+        self._meter, self._said = RateMeter(), ""
         runtime.offer("start", self._start)
         runtime.offer("stop", self._stop)
         runtime.offer("home", self._home)
@@ -60,10 +60,16 @@ class Executor:
     def _look_around(self, now: float, drive: Drive) -> None:
         drive.senses.match()
         self._survey.poll(now)
-        if now - self._counted[0] >= 1.0:
-            self._rate = (drive.ticks - self._counted[1]) / (now - self._counted[0])
-            self._counted = now, drive.ticks
-        if drive.controller.running:
+        self._meter.note(now, drive.ticks)
+        unfamiliar = drive.controller.reason if drive.controller.running else ""
+        said, self._said = self._said, unfamiliar
+        if unfamiliar:
+            if unfamiliar != said:
+                self._runtime.log.warning(
+                    f"Stopped: {unfamiliar}. Steer, or call ~/home; ~/start tries again."
+                )
+            self._report(now, diagnostics.WARN, f"stopped: {unfamiliar}")
+        elif drive.controller.running:
             self._report(now, diagnostics.OK, f"running: {drive.controller.source}")
         else:
             self._survey.manager.poll()
@@ -95,7 +101,8 @@ class Executor:
             now,
             level,
             message,
-            rate=round(self._rate),
+            rate=round(self._meter.rate),
+            reason=self._drive.controller.reason if self._drive else "",
             tip_link=tip_link,
             state_topic=self._survey.states.topic,
         )
@@ -110,7 +117,7 @@ class Executor:
     def _start(self) -> str:
         drive = self._found_drive()
         drive.begin(drive.controller.start)
-        self._autostart = False
+        self._autostart, self._said = False, ""
         doing = (
             "Running the policy"
             if self._survey.policy

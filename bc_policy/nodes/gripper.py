@@ -17,6 +17,9 @@ from bc_policy.nodes.runtime import Runtime
 _ACTIONS = ("control_msgs/action/GripperCommand", "control_msgs/action/ParallelGripperCommand")
 _CHANGE = 0.03  # of the stroke
 _INTERVAL_S = 0.1
+# A topic's subscriber may be best-effort, or may not know the publisher yet. So a command that
+# leaves the fingers where they were is sent again.
+_UNHEARD_S, _REPEATS = 0.3, 10
 
 
 class GripperOutput:
@@ -27,7 +30,8 @@ class GripperOutput:
         self._effort = runtime.settings.gripper_effort
         self._send: Callable[[float], object] | None = None
         self._ready: Callable[[], object] = lambda: True
-        self._sent_at = -math.inf
+        self._sent_at, self._measured = -math.inf, math.nan
+        self._may_be_lost, self._repeats = False, 0
         self.closure: float | None = None  # as last commanded
         target, name = arm_output.target, runtime.settings.gripper_interface
         self._name = name and runtime.resolve(name)
@@ -48,7 +52,7 @@ class GripperOutput:
             elif node.count_subscribers(self._name):
                 publisher = node.create_publisher(Float64MultiArray, self._name, 1)
                 self._send = lambda position: publisher.publish(Float64MultiArray(data=[position]))
-                self._ready = publisher.get_subscription_count
+                self._ready, self._may_be_lost = publisher.get_subscription_count, True
         return [] if self._send and self._ready() else [f"the gripper's driver on {self._name}"]
 
     def _use_action(self, type_name: str) -> None:
@@ -72,12 +76,23 @@ class GripperOutput:
         self._send = lambda position: client.send_goal_async(goal(position))
         self._ready = client.server_is_ready
 
-    def command(self, now: float, closure: float, last: bool) -> None:
+    def command(self, now: float, closure: float, measured: float, last: bool) -> None:
         """`last` is for a run's final tick, whose command cannot wait."""
-        changed = self.closure is None or abs(closure - self.closure) > _CHANGE
-        if self._send and changed and (last or now - self._sent_at >= _INTERVAL_S):
+        waited = now - self._sent_at
+        if self.closure is None or abs(closure - self.closure) > _CHANGE:
+            if not last and waited < _INTERVAL_S:
+                return
+            self._repeats = _REPEATS * self._may_be_lost
+        elif self._repeats and waited > _UNHEARD_S:
+            unheard = abs(measured - self._measured) < _CHANGE < abs(measured - closure)
+            self._repeats = (self._repeats - 1) * unheard
+            if not unheard:
+                return
+        else:
+            return
+        if self._send:
             self._send(float(self._gripper.position(closure)))
-            self.closure, self._sent_at = closure, now
+            self.closure, self._measured, self._sent_at = closure, measured, now
 
     def forget(self) -> None:
         """Others may have moved the gripper since the last run."""

@@ -24,6 +24,18 @@ def ticks(
         now = clock()
 
 
+class RateMeter:
+    """`rate` is how fast a count rose over the last whole second."""
+
+    def __init__(self) -> None:
+        self._since, self._count, self.rate = time.monotonic(), 0, 0.0
+
+    def note(self, now: float, count: int) -> None:
+        if now - self._since >= 1.0:
+            self.rate = (count - self._count) / (now - self._since)
+            self._since, self._count = now, count
+
+
 class Every:
     """Says when a slower job within a loop is due."""
 

@@ -10,6 +10,8 @@ from bc_policy.control.limits import DEFAULT_LIMITS
 from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import SPACES
 from bc_policy.errors import InputError, check_choice
+from bc_policy.sim import GRIPPING_TASKS, TASK_NAMES
+from bc_policy.sim.props import SIMULATED_GRIPPER
 
 EXECUTOR, RECORDER, SIM, WATCHDOG = "executor_node", "recorder_node", "sim_node", "watchdog_node"
 GAMEPAD_NODE, VIEWER = "gamepad_node", "viewer_node"
@@ -20,6 +22,12 @@ _ARM = (EXECUTOR, RECORDER, SIM)
 _BOTH = (EXECUTOR, RECORDER)
 _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 _ANY = (-1e6, 1e6)
+_SIMULATED_GRIPPER = {
+    "gripper_joint": SIMULATED_GRIPPER.joint,
+    "gripper_open": SIMULATED_GRIPPER.open,
+    "gripper_closed": SIMULATED_GRIPPER.closed,
+    "gripper_interface": "gripper_controller/commands",
+}
 
 
 @dataclass(frozen=True)
@@ -100,6 +108,12 @@ PARAMETERS = {
     "max_joint_acceleration": Parameter(
         DEFAULT_LIMITS.max_joint_acceleration, (EXECUTOR,), "In rad/s².", bounds=(0.01, 1000)
     ),
+    "max_novelty": Parameter(
+        DEFAULT_LIMITS.max_novelty,
+        (EXECUTOR,),
+        "How far from its demonstrations a policy may go, in margins. It slows from 70% of this.",
+        bounds=(0.01, 1e9),
+    ),
     "tip_offset": Parameter(
         [],
         (EXECUTOR,),
@@ -170,9 +184,13 @@ PARAMETERS = {
         choices=tuple(SPACES),
     ),
     "dataset": Parameter("demos", (RECORDER,), "The dataset folder to make or to add to."),
-    "task": Parameter(
-        "reach", (SIM,), "The simulated task.", choices=("planar", "reach", "reach_pose")
+    "sensors": Parameter(
+        [],
+        (RECORDER,),
+        "Topics whose numbers join the state. Empty: the dataset's; for a new one, object and "
+        "keypoints if they are published.",
     ),
+    "task": Parameter("", (SIM, VIEWER), "The simulated task. Empty: reach.", choices=TASK_NAMES),
     "state_rate": Parameter(500.0, (SIM,), "Simulated joint states a second.", bounds=(20, 5000)),
     "seed": Parameter(0, (SIM,), "Seeds the simulated starts and goals.", bounds=(0, 2**31)),
 }
@@ -183,6 +201,8 @@ def settings_for(node: str, given: Mapping[str, Any]) -> SimpleNamespace:
     for name in given:
         if not name.startswith(_OF_ROS):
             check_choice("parameter", name, PARAMETERS)
+    if given.get("task") in GRIPPING_TASKS:
+        given = {**given, **_SIMULATED_GRIPPER}
     values = {
         name: parameter.parse(name, given.get(name, parameter.default))
         for name, parameter in PARAMETERS.items()

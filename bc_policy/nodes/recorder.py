@@ -1,8 +1,10 @@
 """`recorder_node`: appends raw messages to one MCAP file for each episode. It commands nothing."""
 
+import math
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
@@ -10,24 +12,32 @@ from std_msgs.msg import Float64, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from bc_policy.control.policy_file import load_policy
+from bc_policy.control.sensors import KEYPOINTS_TOPIC, OBJECT_TOPIC
 from bc_policy.control.spaces import JointTorque, JointVelocity
 from bc_policy.data.actions import ACTION_TOPIC, MEASURED
 from bc_policy.data.appender import Appender
 from bc_policy.data.episode import Dataset
+from bc_policy.data.messages import typestore
 from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
 from bc_policy.nodes.frames import Frames
-from bc_policy.nodes.inlets import MatchingInlet, type_name
+from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
 from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.parameters import EFFORT, HAND, TRAJECTORY, VELOCITY, command_topic, gripper_of
 from bc_policy.nodes.probes import ControllerProbe, RobotFinder
 from bc_policy.nodes.runtime import Runtime
+from bc_policy.nodes.sensors import SensorReader
 from bc_policy.nodes.steering import GRIP_TOPIC, TWIST_TOPIC, TWIST_TYPES, GoalReader
 
 _PERIOD_S = 0.02
 _QUEUE = 4000  # messages a topic, which ride out seconds of a stalled disk at 1 kHz
 _SILENT_S = 0.5
+
+
+def _arrival(info: dict[str, Any]) -> int:
+    """The middleware's time of arrival is exact; not all middleware gives one."""
+    return info["received_timestamp"] or time.time_ns()
 
 
 class Recorder:
@@ -54,6 +64,10 @@ class Recorder:
             "wrench": (settings.wrench_topic, [WrenchStamped]),
         }
         self._goals = GoalReader(runtime)
+        expected = {sensor.topic: sensor for sensor in known.sensors} if known else {}
+        self._optional = not (known or settings.sensors)
+        named = (OBJECT_TOPIC, KEYPOINTS_TOPIC) if self._optional else settings.sensors or expected
+        self._sensors = [SensorReader(runtime, t, expected.get(t), _QUEUE) for t in named]
         self._inlets = {
             role: MatchingInlet(runtime, topic, types, _QUEUE)
             for role, (topic, types) in topics.items()
@@ -61,7 +75,7 @@ class Recorder:
         } | {"sent_goal": self._goals.inlet}
         self._states = self._inlets["joint_states"]
         self._goal_came = 0
-        self._failure = self._bad_goal = ""
+        self._failure = self._bad_goal = self._bad_sensor = ""
         self._diagnostics, self._reporting = diagnostics.Diagnostics(runtime), Every(0.1)
         runtime.offer("start", self._start)
         runtime.offer("stop", self.stop)
@@ -78,6 +92,8 @@ class Recorder:
         if self._reporting.due(now):
             for inlet in self._inlets.values():
                 inlet.match()
+            for sensor in self._sensors:
+                sensor.match()
             # There need be no controller, but one that is there says which arm is meant.
             if (
                 not self._arm
@@ -101,31 +117,53 @@ class Recorder:
         if space == JointTorque.name:
             robot.dynamics.gravity(robot.q)  # refuses a URDF without masses before any is recorded
         dataset = Dataset(robot.joints, [], robot.urdf, robot.tip_link, space, self._gripper)
+        dataset.sensors = existing.sensors if (existing := self._appender.existing()) else []
         self._appender.check_fits(dataset)
         self._arm = dataset, JointTracker(robot.joints), Frames(self._runtime, robot)
 
     def _drain(self, now: float) -> None:
-        log = self._appender.log
         for inlet in self._inlets.values():
             waiting = list(inlet)
             if not waiting:
                 continue
             if inlet is self._goals.inlet:
                 self._goals.offer(waiting[-1][0])
-                self._goal_came = waiting[-1][1]["received_timestamp"] or time.time_ns()
+                self._goal_came = _arrival(waiting[-1][1])
             elif inlet is self._states and self._arm:
                 if self._finger and not self._finger.count:
                     for data, _ in waiting:
                         self._finger.add(now, data)
                 for data, _ in waiting[-8:]:  # enough to tell that all joints are alive
                     self._arm[1].add(now, data)
-            if log:
-                kind = type_name(inlet.type)
-                for data, info in waiting:
-                    # The middleware's time of arrival is exact; not all middleware gives one.
-                    received = info["received_timestamp"] or time.time_ns()
-                    log.write(inlet.topic, kind, data, received, info["source_timestamp"])
+            self._write(inlet, waiting)
         self._place_goal(now)
+        for reader in self._sensors:
+            if waiting := reader.take():
+                self._read_sensor(now, reader, waiting)
+
+    def _write(self, inlet: MatchingInlet, waiting: list[Taken]) -> None:
+        if log := self._appender.log:
+            kind = type_name(inlet.type)
+            for data, info in waiting:
+                log.write(inlet.topic, kind, data, _arrival(info), info["source_timestamp"])
+
+    def _read_sensor(self, now: float, reader: SensorReader, waiting: list[Taken]) -> None:
+        """Log its newest message's numbers, and all its messages unless they are logged anyway."""
+        assert reader.inlet is not None
+        logged = [inlet.topic for inlet in self._inlets.values()]
+        if reader.inlet.topic not in logged and type_name(reader.inlet.type) in typestore().types:
+            self._write(reader.inlet, waiting)
+        if self._arm and math.isfinite(sum(q := self._arm[1].inputs.q)):
+            data, info = waiting[-1]
+            try:
+                if reader.add(now, data, self._arm[2], q) and reader.sensor:
+                    self._appender.write_sensor(reader.sensor, reader.values, _arrival(info))
+                    self._bad_sensor = ""
+            except InputError as error:
+                self._bad_sensor = f"a usable sensor ({error})"
+
+    def _used_sensors(self) -> list[SensorReader]:
+        return [reader for reader in self._sensors if reader.inlet or not self._optional]
 
     def _place_goal(self, now: float) -> None:
         if self._arm is None:
@@ -147,7 +185,8 @@ class Recorder:
             missing += self._finger.missing(self._states.topic, now, _SILENT_S)
         if self._goals.pending and not missing:
             missing.append("the goal's frame on tf")
-        return missing + [self._bad_goal] * bool(self._bad_goal)
+        missing += [text for reader in self._used_sensors() for text in reader.missing(now)]
+        return missing + [problem for problem in (self._bad_goal, self._bad_sensor) if problem]
 
     def _report(self, now: float) -> None:
         missing, appender = self._missing(now), self._appender
@@ -176,7 +215,8 @@ class Recorder:
             "action_topic": MEASURED if settings.teleop == HAND else "",
         }
         dataset, tracker, _ = self._arm
-        self._failure = ""
+        self._sensors, self._optional, self._failure = self._used_sensors(), False, ""
+        dataset.sensors = [reader.sensor for reader in self._sensors if reader.sensor]
         return self._say(self._appender.begin(dataset, metadata, tracker.inputs.goal))
 
     def stop(self) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from std_msgs.msg import Bool, Float64
 
 from bc_policy.control.setting import Gripper
@@ -13,6 +14,7 @@ from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.parameters import GAMEPAD, VELOCITY
 from bc_policy.nodes.runtime import Runtime
+from bc_policy.nodes.sensors import SensorReader
 from bc_policy.nodes.steering import ENABLE_TOPIC, GRIP_TOPIC, GoalReader, TwistReader, WrenchReader
 from bc_policy.nodes.survey import Survey
 
@@ -40,6 +42,8 @@ class Senses:
             self.twists.frame = ""
         robot.link_pose(self.twists.frame)  # refuses an unknown link before anything moves
         self._wrench = WrenchReader(runtime, self.inputs) if settings.wrench_topic else None
+        taught = survey.policy.require_setting().sensors if survey.policy else []
+        self._sensors = [SensorReader(runtime, sensor.topic, sensor, 1) for sensor in taught]
         self._slow = Every(_SLOW_PERIOD_S)
 
         # The controller's other joints, which are to be held where they are, and the gripper.
@@ -62,6 +66,8 @@ class Senses:
         for inlet in (self.goals.inlet, self.twists.inlet, self._grips, self._enable):
             if inlet:
                 inlet.match()
+        for sensor in self._sensors:
+            sensor.match()
 
     def read(self, now: float) -> None:
         """Raises `InputError` for a message that cannot be followed."""
@@ -83,8 +89,19 @@ class Senses:
             if self._wrench:
                 self._wrench.read(now, self._frames, inputs)
             self.goals.read(now, self._frames, inputs)
+            if self._sensors:
+                self._read_sensors(now)
         held = not self._enable or now - self._enabled_at < TWIST_TIMEOUT_S
         inputs.enabled = held and not self.goals.pending
+
+    def _read_sensors(self, now: float) -> None:
+        inputs, sensors = self.inputs, self._sensors
+        for sensor in sensors:
+            for data, _ in sensor.take():
+                sensor.add(now, data, self._frames, inputs.q)
+        inputs.sensors = np.array([value for sensor in sensors for value in sensor.values])
+        inputs.sensor_times = [sensor.time for sensor in sensors]
+        inputs.sensor_timeouts = [sensor.timeout for sensor in sensors]
 
     def missing(self, now: float) -> list[str]:
         missing = (
@@ -94,4 +111,4 @@ class Senses:
             missing += tracker.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
         if self._finger and not self._finger.count:
             missing += self._finger.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
-        return missing
+        return missing + [text for sensor in self._sensors for text in sensor.missing(now)]

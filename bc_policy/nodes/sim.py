@@ -8,63 +8,108 @@ import math
 import time
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Pose, PoseArray, PoseStamped
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Float64MultiArray, Header, String
 
 from bc_policy.control.goals import goal_quaternion
+from bc_policy.control.sensors import POSE, sensor_spans
 from bc_policy.control.setting import Gripper
 from bc_policy.control.urdf import read_urdf
 from bc_policy.data.messages import JointStateEncoder, decode_floats
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.inlets import LATCHED, Inlet
+from bc_policy.nodes.onlooker import OBJECTS_TOPIC
 from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.parameters import gripper_of
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.sim_controllers import SimulatedController
 from bc_policy.sim.arm import SimulatedArm
-from bc_policy.sim.tasks import LIVE, Task, episode_rng
+from bc_policy.sim.task import LIVE, Task, episode_rng
+from bc_policy.sim.tasks import make_task
 
 _LONGEST_STEP_S = 0.1
 _GRIPPER_PERIOD_S = 0.02
 _GRIPPER_STROKE_S = 0.4
+_TRACKER_PERIOD_S = 1 / 60
 
 
 class _SimulatedGripper:
-    """Fingers that move at a steady speed to the position on their topic, and hold nothing."""
+    """Fingers that move to the position on their topic. Only a task's own can hold anything."""
 
-    def __init__(self, runtime: Runtime, gripper: Gripper) -> None:
+    def __init__(self, runtime: Runtime, gripper: Gripper, arm: SimulatedArm | None) -> None:
+        self._arm = arm
         if not runtime.settings.gripper_interface:
             raise InputError("A simulated gripper needs a topic name in gripper_interface.")
         self._inlet = Inlet(runtime, runtime.settings.gripper_interface, Float64MultiArray)
         self._publisher = runtime.node.create_publisher(JointState, runtime.settings.state_topic, 1)
         self._encode = JointStateEncoder([gripper.joint])
-        self._position = self._target = gripper.open
+        self._position = self._target = self._open = gripper.open
         self._step = abs(gripper.closed - gripper.open) * _GRIPPER_PERIOD_S / _GRIPPER_STROKE_S
         self._timer = Every(_GRIPPER_PERIOD_S)
+
+    def reset(self) -> None:
+        self._position = self._target = self._open
 
     def tick(self, now: float) -> None:
         if self._timer.due(now):
             for data, _ in self._inlet:
                 self._target = next(iter(decode_floats(data)), self._target)
             self._position += min(max(self._target - self._position, -self._step), self._step)
+            if self._arm:
+                self._arm.move_finger(self._target)
+                self._position = self._arm.finger
             self._publisher.publish(
                 self._encode(time.time_ns(), [self._position], [math.nan], [math.nan])
             )
 
 
+def _pose(pose: np.ndarray) -> Pose:
+    message = Pose()
+    point, turn = message.position, message.orientation
+    point.x, point.y, point.z = pose[:3].tolist()
+    if len(pose) > 3:
+        turn.x, turn.y, turn.z, turn.w = goal_quaternion(pose)
+    return message
+
+
+class _Tracker:
+    """Publishes the task's sensors as a tracker would, and all its objects for onlookers."""
+
+    def __init__(self, runtime: Runtime, task: Task) -> None:
+        self._task, self._node, self._timer = task, runtime.node, Every(_TRACKER_PERIOD_S)
+        self._objects = runtime.node.create_publisher(PoseArray, OBJECTS_TOPIC, 1)
+        self._sensors = [
+            runtime.node.create_publisher(PoseStamped if s.kind == POSE else PoseArray, s.topic, 1)
+            for s in task.sensors
+        ]
+
+    def tick(self, now: float, arm: SimulatedArm) -> None:
+        if not self._timer.due(now):
+            return
+        objects, header = arm.objects(), Header(stamp=self._node.get_clock().now().to_msg())
+        if self._objects.get_subscription_count():
+            self._objects.publish(PoseArray(header=header, poses=[*map(_pose, objects)]))
+        readings = self._task.readings(objects)
+        for publisher, (sensor, span) in zip(self._sensors, sensor_spans(self._task.sensors)):
+            if sensor.kind == POSE:
+                publisher.publish(PoseStamped(header=header, pose=_pose(readings[span])))
+            else:
+                points = readings[span].reshape(-1, 3)
+                publisher.publish(PoseArray(header=header, poses=[*map(_pose, points)]))
+
+
 class SimNode:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, settings, node = runtime, runtime.settings, runtime.node
-        self._task = Task(
-            settings.task, settings.urdf and read_urdf(settings.urdf), settings.tip_link
+        self._task = task = make_task(
+            settings.task or "reach", settings.urdf and read_urdf(settings.urdf), settings.tip_link
         )
         self._robot = robot = self._task.robot
         self._controller = SimulatedController(runtime, robot)
-        self._gripper = (
-            _SimulatedGripper(runtime, gripper) if (gripper := gripper_of(settings)) else None
-        )
-        self._arm = SimulatedArm(robot)
+        self._arm = SimulatedArm(task)
+        gripper, holding = gripper_of(settings), self._arm if task.gripper else None
+        self._gripper = _SimulatedGripper(runtime, gripper, holding) if gripper else None
         self._arm.reset(self._task.ready)
         self._episode = 0
 
@@ -72,11 +117,11 @@ class SimNode:
         self._encode = JointStateEncoder(sorted(robot.joints), robot.description.root)
         self._states = node.create_publisher(JointState, settings.state_topic, LATCHED)
         self._goals = node.create_publisher(PoseStamped, "goal", LATCHED)
+        self._camera = _Tracker(runtime, task) if len(self._arm.objects()) else None
         node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.urdf))
         runtime.offer("reset", self._reset)
         runtime.log.info(
-            f"Simulating {listing(robot.joints)}. "
-            f"For a new start and goal: {runtime.call_command('reset')}"
+            f"Simulating {listing(robot.joints)}. For a new trial: {runtime.call_command('reset')}"
         )
 
     def tick(self, now: float, elapsed: float) -> None:
@@ -85,26 +130,27 @@ class SimNode:
         self._publish_state()
         if self._gripper:
             self._gripper.tick(now)
+        if self._camera:
+            self._camera.tick(now, self._arm)
 
     def _publish_state(self) -> None:
         q, qd = ([values[index] for index in self._order] for values in self._arm.read())
         self._states.publish(self._encode(time.time_ns(), q, qd, [math.nan] * len(q)))
 
     def _reset(self) -> str:
-        start, goal = self._task.draw(episode_rng(self._runtime.settings.seed, LIVE, self._episode))
+        trial = self._task.draw(episode_rng(self._runtime.settings.seed, LIVE, self._episode))
         self._episode += 1
         self._controller.read()
         self._controller.reset()
-        self._arm.reset(start)
+        self._arm.reset(trial.start, trial.objects)
+        if self._gripper and self._task.gripper:
+            self._gripper.reset()
         self._publish_state()
-        message = PoseStamped()
-        message.header.frame_id = self._robot.description.root
-        point, turn = message.pose.position, message.pose.orientation
-        point.x, point.y, point.z = goal[:3].tolist()
-        if len(goal) > 3:
-            turn.x, turn.y, turn.z, turn.w = goal_quaternion(goal)
-        self._goals.publish(message)
-        return f"The goal is at {goal[:3].round(3).tolist()}."
+        if trial.goal is None:
+            return "The arm is at a new start."
+        header = Header(frame_id=self._robot.description.root)
+        self._goals.publish(PoseStamped(header=header, pose=_pose(trial.goal)))
+        return f"The goal is at {trial.goal[:3].round(3).tolist()}."
 
 
 def run(runtime: Runtime) -> None:

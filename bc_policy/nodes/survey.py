@@ -93,6 +93,11 @@ class Survey:
                 f"faster joint states (they come at {self.state_rate:.0f} Hz; "
                 "set state_topic to the driver's own topic)"
             )
+        for sensor in self.policy.require_setting().sensors if self.policy else ():
+            if not self._runtime.node.count_publishers(
+                topic := self._runtime.resolve(sensor.topic)
+            ):
+                missing.append(f"a publisher on {topic}, which the policy reads")
         return (
             missing + self.manager.missing() + self._missing_commands() if commanding else missing
         )

@@ -26,6 +26,7 @@ def plot_runs(robot: Robot, taught: Sequence[Rollout], runs: Sequence[Rollout], 
     )
     for group, colour, label in groups:
         for index, run in enumerate(group):
+            assert run.goal is not None
             space.plot(*run.tip.T, color=colour)
             space.scatter(*run.goal[:3], color=colour, marker="*", s=70)
             distance = 100 * np.linalg.norm(run.tip - run.goal[:3], axis=1)

@@ -5,6 +5,7 @@ from typing import Any
 from bc_policy.control.policy import Policy
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.errors import listing
+from bc_policy.learn.stability import NEUTRAL, is_stable
 from bc_policy.report.checks.timing import rate_of
 from bc_policy.report.findings import findings
 from bc_policy.report.units import output_units
@@ -29,6 +30,7 @@ def describe_data(data: Dataset | Matrices) -> Summary:
         lines.append(f"Joints: {listing(joints)}.")
         lines.append(f"Tip: {data.tip_link}." if data.urdf else "No URDF, so no tip and no goals.")
         lines.append(f"Actions: {data.action_space}" + ", and a gripper" * bool(data.gripper) + ".")
+        lines += [f"Sensor {s.topic}: {listing(s.columns, 8)}." for s in data.sensors]
         lines += [
             f"  {e.name}: {e.duration:6.1f} s, {len(e.time):6d} frames, {rate_of(e):4.0f} Hz"
             + ", with a goal" * e.has_goal
@@ -61,9 +63,15 @@ def describe_training(policy: Policy) -> list[str]:
             f"In closed loop on an ideal arm, it completed {summary['replays_reached']} of "
             f"{summary['replays']} {which} from their starts."
         )
-    if policy.setting and policy.setting.has_progress:
-        lines.append("Taught without goals: it repeats the demonstrated path, and then stops.")
-    elif policy.setting and not policy.setting.needs_goal:
+    if "choice" in summary:
+        lines.append(summary["choice"])
+    if (radius := summary.get("spectral_radius")) is not None:
+        verdict = "neither grow nor shrink" if abs(radius - 1) < NEUTRAL else "shrink"
+        lines.append(
+            f"Near the demonstrations' ends, the closed loop's spectral radius is {radius:.4f}: "
+            f"errors {verdict if is_stable(radius) else 'grow, so it is unstable'}."
+        )
+    if policy.setting and policy.setting.goal_size and not policy.setting.needs_goal:
         lines.append("Taught without goals: given none, it goes to where a demonstration ended.")
     return lines + summary["notes"]
 

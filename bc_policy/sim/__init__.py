@@ -1,1 +1,4 @@
-"""The simulated arm, its tasks, and scripted demonstrators."""
+"""The simulated arm, its tasks and their scripted experts."""
+
+TASK_NAMES = ("planar", "reach", "reach_pose", "push", "pick_place", "wipe")
+GRIPPING_TASKS = ("pick_place",)

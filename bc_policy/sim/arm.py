@@ -1,4 +1,4 @@
-"""An arm in MuJoCo that takes velocities or torques."""
+"""An arm in MuJoCo that takes velocities or torques, with its task's tool and objects."""
 
 import mujoco
 import numpy as np
@@ -6,59 +6,99 @@ import numpy as np
 from bc_policy.control.dynamics import ROTOR_INERTIA
 from bc_policy.control.laws import EffortLaw
 from bc_policy.control.limits import Vector
-from bc_policy.control.robot import Robot
+from bc_policy.control.rollout import NO_OBJECTS
+from bc_policy.control.step import Inputs
 from bc_policy.errors import InputError
+from bc_policy.sim.furnishing import furnish, wxyz
+from bc_policy.sim.task import Task
 
 MAX_TIMESTEP_S = 0.002
 _SERVO_FREQUENCY = 150.0  # rad/s, critically damped
 
 
 class SimulatedArm:
-    """A plant with the robot's inertias. Nothing collides.
+    """A plant with the robot's inertias. Its tool and the objects collide, and its links do not.
 
     Its joints have position servos with gravity compensation, until it is first given a torque.
     """
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, task: Task) -> None:
         try:
-            self._model = model = _compile(robot)
+            self._model = model = _compile(task)
         except ValueError as error:
             raise InputError(f"MuJoCo cannot simulate this URDF: {error}") from error
-        self._data = mujoco.MjData(model)
-        stiffness = model.dof_M0 * _SERVO_FREQUENCY**2
-        model.actuator_gainprm[:, 0], model.actuator_biasprm[:, 1] = stiffness, -stiffness
-        model.actuator_biasprm[:, 2] = -2 * model.dof_M0 * _SERVO_FREQUENCY
+        self._task, self._data = task, mujoco.MjData(model)
+        self._arm = arm = slice(len(task.robot.joints))
+        stiffness = model.dof_M0[arm] * _SERVO_FREQUENCY**2
+        model.actuator_gainprm[arm, 0], model.actuator_biasprm[arm, 1] = stiffness, -stiffness
+        model.actuator_biasprm[arm, 2] = -2 * model.dof_M0[arm] * _SERVO_FREQUENCY
+        self._fingers = slice(arm.stop, model.nu)
+        self._loose = self._data.qpos[model.nu :].reshape(-1, 7)  # a view of the objects' poses
+        self._links = np.flatnonzero(model.body_gravcomp)
 
-    def reset(self, q: np.ndarray) -> None:
+    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
         mujoco.mj_resetData(self._model, self._data)
-        self._data.qpos[:] = self._data.act[:] = q
+        self._data.qpos[self._arm] = self._data.act[:] = q
+        if gripper := self._task.gripper:
+            self._data.qpos[self._fingers] = self._data.ctrl[self._fingers] = gripper.open
+        for place, pose in zip(self._loose, objects):
+            place[:3], place[3:] = pose[:3], wxyz(pose)
         self._use_servos(True)
 
     def _use_servos(self, used: bool) -> None:
-        self._model.body_gravcomp[1:] = used
+        self._model.body_gravcomp[self._links] = used
         self._model.opt.disableactuator = int(not used)
 
     def read(self) -> tuple[Vector, Vector]:
-        return self._data.qpos.tolist(), self._data.qvel.tolist()
+        """Joint positions and velocities."""
+        return self._data.qpos[self._arm].tolist(), self._data.qvel[self._arm].tolist()
 
-    def apply(self, command: Vector, duration: float) -> None:
+    @property
+    def finger(self) -> float:
+        """The gripper joint's position."""
+        return float(self._data.qpos[self._fingers].mean())
+
+    def move_finger(self, position: float) -> None:
+        self._data.ctrl[self._fingers] = position
+
+    def objects(self) -> np.ndarray:
+        """A position and a rotation vector for each."""
+        poses = self._loose[:, :6].copy()
+        for pose, place in zip(poses, self._loose):
+            mujoco.mju_quat2Vel(pose[3:], place[3:], 1.0)
+        return poses
+
+    def sense(self, now: float, inputs: Inputs) -> np.ndarray:
+        task, objects = self._task, self.objects()
+        inputs.q, inputs.qd = self.read()
+        inputs.state_time = inputs.gripper_time = now
+        inputs.gripper = float(task.gripper.closure(self.finger)) if task.gripper else 0.0
+        if task.sensors:
+            inputs.sensors, inputs.sensor_times = task.readings(objects), [now] * len(task.sensors)
+        return objects
+
+    def apply(self, command: Vector, duration: float, closure: float | None = None) -> None:
         """Move the servos' targets at these velocities."""
         if self._model.opt.disableactuator:
-            self.reset(self._data.qpos.copy())
-        self._data.ctrl[:] = command
-        self._run(duration)
+            self._data.act[:] = self._data.qpos[self._arm]
+            self._data.qvel[self._arm] = self._data.qfrc_applied[self._arm] = 0.0
+            self._use_servos(True)
+        self._data.ctrl[self._arm] = command
+        self._run(duration, closure)
 
     @property
     def targets(self) -> np.ndarray:
         """Where the servos are told to be."""
         return self._data.act
 
-    def apply_effort(self, torques: Vector, duration: float) -> None:
+    def apply_effort(self, torques: Vector, duration: float, closure: float | None = None) -> None:
         self._use_servos(False)
-        self._data.qfrc_applied[:] = torques
-        self._run(duration)
+        self._data.qfrc_applied[self._arm] = torques
+        self._run(duration, closure)
 
-    def _run(self, duration: float) -> None:
+    def _run(self, duration: float, closure: float | None) -> None:
+        if closure is not None and self._task.gripper:
+            self.move_finger(self._task.gripper.position(closure))
         steps = max(round(duration / MAX_TIMESTEP_S), 1)
         self._model.opt.timestep = duration / steps
         mujoco.mj_step(self._model, self._data, steps)
@@ -67,25 +107,26 @@ class SimulatedArm:
 class TorqueDrivenArm(SimulatedArm):
     """The arm as the executor drives it through an effort controller."""
 
-    def __init__(self, robot: Robot, law: EffortLaw) -> None:
-        super().__init__(robot)
+    def __init__(self, task: Task, law: EffortLaw) -> None:
+        super().__init__(task)
         self._law = law
 
-    def reset(self, q: np.ndarray) -> None:
-        super().reset(q)
+    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
+        super().reset(q, objects)
         self._law.begin(q.tolist())
 
-    def apply(self, command: Vector, duration: float) -> None:
-        self.apply_effort(self._law.move(*self.read(), command, duration), duration)
+    def apply(self, command: Vector, duration: float, closure: float | None = None) -> None:
+        self.apply_effort(self._law.move(*self.read(), command, duration), duration, closure)
 
 
-def _compile(robot: Robot) -> "mujoco.MjModel":
+def _compile(task: Task) -> "mujoco.MjModel":
+    robot = task.robot
     spec = mujoco.MjSpec.from_string(robot.description.bare_arm(robot.tip_link))
     spec.compiler.fusestatic = False
     spec.compiler.balanceinertia = True
     spec.compiler.boundmass, spec.compiler.boundinertia = 1e-3, 1e-6
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    for body in spec.bodies:
+    for body in spec.bodies[1:]:
         body.gravcomp = 1.0
     for joint in spec.joints:
         joint.armature = ROTOR_INERTIA
@@ -93,4 +134,5 @@ def _compile(robot: Robot) -> "mujoco.MjModel":
         servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR  # a position servo, whose target moves
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+    furnish(spec, task)
     return spec.compile()

@@ -1,17 +1,18 @@
-"""A live window on an arm and its goal. The arm is drawn as a skeleton, so it needs no meshes."""
+"""A live window on an arm, its goal and its task's objects."""
 
 import os
 import sys
 import threading
 import time
-from itertools import pairwise
 
 import mujoco
 import numpy as np
 
 from bc_policy.control.robot import Robot
-from bc_policy.control.rollout import GOAL_TOLERANCE_M, Rollout
+from bc_policy.control.rollout import Rollout
 from bc_policy.errors import InputError
+from bc_policy.sim.drawing import Block, Moment, Rod, shapes
+from bc_policy.sim.task import Task
 
 FRAME_PERIOD_S = 1 / 30
 
@@ -28,21 +29,16 @@ _WORLD = """
   </worldbody>
 </mujoco>
 """
-_LINK, _JOINT, _TIP, _GOAL = (
-    (0.8, 0.8, 0.85, 1),
-    (0.3, 0.5, 0.9, 1),
-    (1, 0.5, 0.1, 1),
-    (0.2, 0.9, 0.3, 0.6),
-)
 
 
 class Viewer:
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, task: Task | None = None) -> None:
         if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
             raise InputError("The viewer needs a display, and DISPLAY is not set.")
         import mujoco.viewer
 
-        self._robot, model = robot, mujoco.MjModel.from_xml_string(_WORLD)
+        self._robot, self._task = robot, task
+        model = mujoco.MjModel.from_xml_string(_WORLD)
         before = set(threading.enumerate())
         try:
             self._window = mujoco.viewer.launch_passive(
@@ -64,40 +60,31 @@ class Viewer:
         for thread in self._threads:  # the interpreter crashes if it ends while one still draws
             thread.join(timeout=10)
 
-    def show(self, q: np.ndarray, goal: np.ndarray | None) -> None:
-        self._robot.update(q)
-        points, radius = self._robot.skeleton(), 0.022 * self._robot.length
-        points = np.vstack((points[0] * (1, 1, 0), points))
+    def show(self, moment: Moment) -> None:
+        drawn = shapes(self._robot, self._task, moment)
         with self._window.lock():
-            self._window.user_scn.ngeom = 0
-            for start, end in pairwise(points):
-                if np.linalg.norm(end - start) > 1e-6:
-                    capsule = mujoco.mjtGeom.mjGEOM_CAPSULE
-                    mujoco.mjv_connector(
-                        self._ball(start, radius, _LINK), capsule, radius, start, end
-                    )
-                self._ball(start, 1.3 * radius, _JOINT)
-            self._ball(points[-1], 1.4 * radius, _TIP)
-            if goal is not None:
-                self._ball(goal[:3].copy(), radius + GOAL_TOLERANCE_M, _GOAL)
+            scene = self._window.user_scn
+            scene.ngeom = len(drawn)
+            for geom, shape in zip(scene.geoms, drawn):
+                _make(geom, shape)
         self._window.sync()
 
     def play(self, run: Rollout) -> Rollout:
         """Show a run at its own pace, unless the window has been closed."""
         began = time.monotonic()
         while self.open and (elapsed := time.monotonic() - began) < run.time[-1]:
-            self.show(run.q[np.searchsorted(run.time, elapsed)].copy(), run.goal)
+            self.show(Moment.of(run, elapsed))
             time.sleep(FRAME_PERIOD_S)
         return run
 
-    def _ball(
-        self, centre: np.ndarray, radius: float, colour: tuple[float, ...]
-    ) -> "mujoco.MjvGeom":
-        scene = self._window.user_scn
-        shape = scene.geoms[scene.ngeom]
-        scene.ngeom += 1
-        sphere = mujoco.mjtGeom.mjGEOM_SPHERE
-        mujoco.mjv_initGeom(
-            shape, sphere, np.full(3, radius), centre, np.eye(3).ravel(), np.array(colour, "f")
-        )
-        return shape
+
+def _make(geom: "mujoco.MjvGeom", shape: Rod | Block) -> None:
+    kinds, colour = mujoco.mjtGeom, np.array(shape.colour, "f")
+    if isinstance(shape, Block):
+        size, rotation = np.array(shape.half_size), shape.rotation.flatten()
+        mujoco.mjv_initGeom(geom, kinds.mjGEOM_BOX, size, shape.centre.copy(), rotation, colour)
+        return
+    size, start, end = np.full(3, shape.radius), shape.start.copy(), shape.end.copy()
+    mujoco.mjv_initGeom(geom, kinds.mjGEOM_SPHERE, size, start, np.eye(3).ravel(), colour)
+    if np.linalg.norm(end - start) > 1e-6:
+        mujoco.mjv_connector(geom, kinds.mjGEOM_CAPSULE, shape.radius, start, end)

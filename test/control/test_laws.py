@@ -44,7 +44,7 @@ def test_a_torque_within_the_limits_goes_out_as_the_policy_gave_it(task):
 
 
 def test_a_torque_stop_brakes_even_without_joint_states(task):
-    arm, law = SimulatedArm(task.robot), EffortLaw(task.robot, add_gravity=True)
+    arm, law = SimulatedArm(task), EffortLaw(task.robot, add_gravity=True)
     arm.reset(task.ready)
     law.begin(task.ready.tolist())
     for _ in range(200):

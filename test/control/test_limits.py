@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 
 from bc_policy.control.limits import Limiter, Limits
 from bc_policy.control.robot import Robot
-from bc_policy.sim.tasks import bundled_urdf
+from bc_policy.sim.tasks import TASKS
 
 PERIOD = 0.004
 # Narrow joint ranges and one slow joint, so that a few seconds of motion meet every limit.
 ROBOT = Robot(
-    bundled_urdf("reach")
+    TASKS["reach"]
+    .bundled_urdf()
     .replace("6.2832", "1.2")
     .replace('"3.1416" effort="28"', '"0.6" effort="28"'),
     tip_offset=(0.02, 0.0, 0.1),

@@ -9,7 +9,7 @@ import bc_policy
 from bc_policy import InputError
 from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 
 def rewritten(source, target, change):
@@ -75,7 +75,7 @@ def test_a_failed_write_keeps_the_old_file(policy, tmp_path, monkeypatch):
 
 def test_another_arm_is_refused_by_name(policy, task):
     with pytest.raises(InputError, match=r"shoulder_pan_joint.*shoulder_joint"):
-        policy.check_fits(Task("planar").robot)
-    longer = Task("reach", task.robot.urdf.replace('"-0.425 0 0"', '"-0.6 0 0"'))
+        policy.check_fits(make_task("planar").robot)
+    longer = make_task("reach", task.robot.urdf.replace('"-0.425 0 0"', '"-0.6 0 0"'))
     with pytest.raises(InputError, match="another arm"):
         policy.check_fits(longer.robot)

@@ -4,9 +4,9 @@ import pytest
 from bc_policy import InputError
 from bc_policy.control.robot import Robot
 from bc_policy.control.urdf import read_urdf
-from bc_policy.sim.tasks import bundled_urdf
+from bc_policy.sim.tasks import TASKS
 
-PLANAR = bundled_urdf("planar")
+PLANAR = TASKS["planar"].bundled_urdf()
 
 
 @pytest.mark.parametrize(

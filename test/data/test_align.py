@@ -7,7 +7,7 @@ from bc_policy.data.align import align
 from bc_policy.data.bag import read_bag
 from bc_policy.data.episode import Dataset
 from bc_policy.report.findings import findings
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 TIMES = np.arange(200) / 100
 TRUE_Q, TRUE_QD = np.array([bags.swing(t) for t in TIMES]).transpose(1, 0, 2)
@@ -106,7 +106,7 @@ def test_position_commands_are_not_taken_for_velocities(episode_of):
 
 
 def test_a_goal_counts_from_its_arrival_and_in_its_own_frame(episode_of):
-    robot = Task("planar").robot
+    robot = make_task("planar").robot
     states = bags.swing_states(TIMES, robot.joints)
     goals = [
         (0.495, "/goal", bags.goal((0.1, 0.2, 0.0))),

@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 
 import bc_policy
 from bc_policy.data import streams
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 TIMES = np.arange(200) / 100
 TRUE_Q, TRUE_QD = np.array([bags.swing(t) for t in TIMES]).transpose(1, 0, 2)
@@ -83,7 +83,7 @@ def test_a_topic_that_was_recorded_alone(cli):
 
 
 def test_a_ros1_bag_brings_its_robot_and_its_goal(cli):
-    robot = Task("planar").robot
+    robot = make_task("planar").robot
     entries = [
         (0.0, "/robot_description", bags.text(robot.urdf)),
         (0.0, "/goal", bags.goal((0.1, 0.2, 0.0))),

@@ -15,7 +15,7 @@ from bc_policy.data.sources import holds_demonstrations
 from bc_policy.export.datasets import FORMATS, export_dataset
 from bc_policy.learn.samples import lesson_of, setting_of
 from bc_policy.sim.runs import as_dataset, demonstrate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 RNG = np.random.default_rng(0)
 PLAIN = Matrices(RNG.normal(size=(30, 3)), RNG.normal(size=(30, 1)), np.array([4, 18, 30]))
@@ -48,7 +48,7 @@ def test_an_arms_dataset_comes_back(cli, demos, format):
 
 
 def test_poses_grippers_and_action_spaces_come_back(cli):
-    task = Task("reach_pose")
+    task = make_task("reach_pose")
     data = as_dataset(task, demonstrate(task, "clean", 1, seed=0))
     episodes = [replace(e, gripper=RNG.random((len(e.time), 2))) for e in data.episodes]
     data = replace(data, episodes=episodes, action_space="twist", gripper=Gripper("jaw", 1, 0))

@@ -25,7 +25,7 @@ def launch(graph, monkeypatch):
 
 
 def test_record_train_execute(graph, launch, cli, task):
-    instructor = demo.Instructor(graph.remote, task.robot)
+    instructor = demo.Instructor(graph.remote, task)
     launch("record.launch.py", "dataset:=007", "rate:=250")
     assert len(list(instructor.teach(3, seed=0))) == 3
     graph.end("launch")

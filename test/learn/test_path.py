@@ -38,7 +38,7 @@ def lap(task):
 
 def run(task, policy):
     """Joint offsets from the ready pose, and the gripper's command, until the run ends."""
-    controller, arm = Controller(task.robot, 0.01, policy), SimulatedArm(task.robot)
+    controller, arm = Controller(task.robot, 0.01, policy), SimulatedArm(task)
     arm.reset(task.ready + 0.15)
     inputs, rows = Inputs(*arm.read(), gripper=0.0), []
     controller.start(0.0, inputs)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.network import Network
 
 live = pytest.importorskip("live")
 

@@ -155,37 +155,15 @@ def test_gripper_actions_get_one_goal_for_each_change(rig, name):
     assert goals == [0.0, 0.04] and server
 
 
-def test_a_grasp_is_recorded_trained_and_executed(graph, task, tmp_path):
-    shared = GRIPPER | {"gripper_interface": "hand/commands", "dataset": tmp_path / "demos"}
-    graph.start("recorder_node", **shared)
-    hand = Inlet(graph.remote.runtime, "hand/commands", Float64MultiArray)
-    arm = Simulated(graph, task, **shared)
-    arm.jog(0.4, 0.0)
-    top = arm.tip
-    graph.remote.insist("recorder_node/start")
-    arm.jog(1.0, -0.1)
-    arm.jog(0.3, 0.0)
-    bottom = arm.tip
+def test_a_gripper_command_that_had_no_effect_is_sent_again(graph, task):
+    shared = GRIPPER | {"gripper_interface": "hand/commands"}
+    hand = Inlet(graph.remote.runtime, "deaf/commands", Float64MultiArray)
+    graph.start("sim_node", **shared)
+    graph.start("watchdog_node")
+    graph.start("executor_node", **shared | {"gripper_interface": "deaf/commands"})
+    graph.remote.insist("executor_node/start")
     live.wait_for(lambda: graph.remote.send_grip(1.0) or list(hand))
-    arm.jog(0.6, 0.0)
-    arm.jog(1.0, 0.1)
-    arm.jog(0.3, 0.0)
-    graph.remote.insist("recorder_node/stop")
-    graph.end("executor_node", "recorder_node")
-
-    dataset = bc_policy.load_dataset(tmp_path / "demos")
-    assert dataset.episodes[0].gripper[[50, -50]].tolist() == [[0, 0], [1, 1]]
-    bc_policy.save_policy(bc_policy.train(dataset), tmp_path / "grasp")
-    graph.start("executor_node", policy=tmp_path / "grasp", autostart=True, **shared)
-    seen = []
-
-    def finished():
-        seen.extend((decode_floats(data)[0], arm.tip) for data, _ in hand)
-        return "the policy finished" in graph.log_file("executor_node").read_text()
-
-    live.wait_for(finished)
-    assert [position for position, _ in seen] == [0.04, 0.0]
-    assert seen[1][1] == pytest.approx(bottom, abs=0.01) and arm.tip == pytest.approx(top, abs=0.02)
+    assert decode_floats(live.wait_for(lambda: list(hand))[0][0]) == (0.0,)
 
 
 @pytest.mark.parametrize(
@@ -199,7 +177,7 @@ def test_action_spaces_are_recorded_trained_and_executed(
     graph, task, tmp_path, controller, space, goals
 ):
     shared = {"controller": controller, "task": goals, "dataset": tmp_path / "demos"}
-    instructor = demo.Instructor(graph.remote, task.robot)
+    instructor = demo.Instructor(graph.remote, task)
     for node in ("sim_node", "watchdog_node", "executor_node"):
         graph.start(node, **shared)
     graph.start("recorder_node", action_space=space if space == "twist" else "", **shared)

@@ -15,7 +15,7 @@ from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.report.findings import findings
 from bc_policy.report.thinning import rows_of
 from bc_policy.sim.runs import as_dataset, demonstrate
-from bc_policy.sim.tasks import Task
+from bc_policy.sim.tasks import make_task
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("expert", ["clean", "human"])
 @pytest.mark.parametrize("name", ["planar", "reach", "reach_pose"])
 def test_scripted_demonstrations_raise_nothing(name, expert, space):
-    task = Task(name)
+    task = make_task(name)
     assert findings(as_dataset(task, demonstrate(task, expert, 6, 0, space), space)) == []
 
 

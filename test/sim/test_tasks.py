@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bc_policy.control.rollout import Judge
+from bc_policy.control.rollout import Judge, Sight, Trial
 from bc_policy.sim.arm import SimulatedArm
 from bc_policy.sim.runs import demonstrate, evaluate
 
@@ -33,7 +33,7 @@ def test_the_human_expert_is_late_and_does_not_go_straight(task):
 
 
 def test_the_arm_holds_against_gravity_and_follows_velocities(task):
-    arm = SimulatedArm(task.robot)
+    arm = SimulatedArm(task)
     arm.reset(task.ready)
     arm.apply([0.0] * 6, 2.0)
     assert arm.read()[0] == pytest.approx(task.ready, abs=1e-6)
@@ -50,7 +50,7 @@ def test_passing_through_the_goal_is_no_success(task):
         ([0, 0, 0.011, 0, 0, 0], rest),
         ([0, 0, 0, 0.1, 0, 0], rest),
     ):
-        judge = Judge(goal + wrong)
-        assert not any(judge(t, robot, qd) for t in times)
-    judge = Judge(goal)
-    assert [judge(t, robot, rest) for t in (2.0, 2.1, 2.21)] == [False, False, True]
+        judge = Judge(Trial(task.ready, goal + wrong))
+        assert not any(judge(Sight(t, robot, qd)) for t in times)
+    judge = Judge(Trial(task.ready, goal))
+    assert [judge(Sight(t, robot, rest)) for t in (2.0, 2.1, 2.21)] == [False, False, True]

@@ -1,0 +1,61 @@
+"""How far a state is from the demonstrations: a box around them, with a margin on each input."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bc_policy.control.sensors import sensor_names
+from bc_policy.control.setting import Setting, State
+
+if TYPE_CHECKING:
+    from bc_policy.control.robot import Robot
+
+
+def watched_names(setting: Setting) -> list[str]:
+    joints = [f"{joint}.position" for joint in setting.joints]
+    goal = [f"goal.{axis}" for axis in "xyz"] * bool(setting.goal_size)
+    return joints + goal + sensor_names(setting.sensors)
+
+
+def watched(robot: "Robot | None", state: State) -> list[float]:
+    """The inputs that are compared with the demonstrations. `robot` must be updated to `state`."""
+    goal = (robot.tip + state.error[:3]).tolist() if robot and len(state.error) else []
+    return state.q.tolist() + goal + state.sensors.tolist()
+
+
+@dataclass
+class Familiar:
+    """Each input's demonstrated range. One whose margin is 0 is not watched."""
+
+    names: list[str]
+    low: list[float]
+    high: list[float]
+    margins: list[float]
+    turning: list[int] = field(default_factory=list)  # inputs to which a whole turn is nothing
+
+    @cached_property
+    def _boxes(self) -> list[tuple[int, float, float, float, bool]]:
+        ranges = enumerate(zip(self.low, self.high, self.margins, strict=True))
+        return [
+            (index, (low + high) / 2, (high - low) / 2, margin, index in self.turning)
+            for index, (low, high, margin) in ranges
+            if margin > 0
+        ]
+
+    def novelty(self, values: Sequence[float]) -> tuple[float, int]:
+        """By how many margins the farthest input lies outside its range, and which one that is."""
+        worst, which = 0.0, 0
+        for index, centre, reach, margin, turning in self._boxes:
+            offset = values[index] - centre
+            outside = abs(math.remainder(offset, math.tau) if turning else offset) - reach
+            if outside > worst * margin:
+                worst, which = outside / margin, index
+        return worst, which
+
+    def describe(self, values: Sequence[float], index: int) -> str:
+        return (
+            f"{self.names[index]} is {values[index]:.3g}, far outside the demonstrations' "
+            f"{self.low[index]:.3g} to {self.high[index]:.3g}"
+        )

@@ -1,0 +1,85 @@
+"""DAgger: a policy drives, an expert says what it should have done, and it is trained again."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bc_policy.control.features import PathFeatures
+from bc_policy.control.limits import DEFAULT_LIMITS, Limiter
+from bc_policy.control.policy import Policy
+from bc_policy.control.rollout import Operator, Rollout, Sight
+from bc_policy.data.episode import CORRECTED, Dataset, Episode
+from bc_policy.data.folder import check_alike
+from bc_policy.learn.fit import Track
+from bc_policy.learn.retraining import retrain
+from bc_policy.sim.cores import on_all_cores
+from bc_policy.sim.runs import PERIOD_S, as_dataset, as_episode, demonstrate, evaluate
+from bc_policy.sim.task import PRACTICE, VALIDATION, Task, episode_rng
+
+_LABELLED_S = 10.0  # of each run: a policy that is stuck shows one state over and over
+
+
+class Improved(NamedTuple):
+    """`successes` has the share of validation trials passed before each round, and at the end."""
+
+    policy: Policy
+    successes: list[float]
+
+
+def dagger(
+    policy: Policy,
+    data: Dataset,
+    task: Task,
+    rounds: int,
+    episodes: int,
+    seed: int,
+    track: Track = lambda steps, description: steps,
+) -> Improved:
+    """Returns whichever policy did best on the validation trials, the first one included."""
+    check_alike(data, as_dataset(task, [], data.action_space), "The data", f"the task {task.name}")
+
+    def validated(candidate: Policy) -> float:
+        some = partial(evaluate, task, candidate, seed=seed, stream=VALIDATION)
+        return float(np.mean([run.success for run in on_all_cores(some, 2 * episodes)]))
+
+    tried, successes = [policy], [validated(policy)]
+    for number in track(range(rounds), "Correcting"):
+        if successes[-1] == 1:
+            break
+        numbers = range(number * episodes, (number + 1) * episodes)
+        corrections = _corrections(task, tried[-1], numbers, seed, data.action_space)
+        data = replace(data, episodes=[*data.episodes, *corrections])
+        tried.append(retrain(policy, data, seed, lambda steps, description: steps))
+        successes.append(validated(tried[-1]))
+    return Improved(tried[int(np.argmax(successes))], successes)
+
+
+def _corrections(
+    task: Task, policy: Policy, numbers: Iterable[int], seed: int, space: str
+) -> Iterator[Episode]:
+    """Where the right action depends on the past, the expert shows a failed trial anew."""
+    everywhere = replace(DEFAULT_LIMITS, max_novelty=np.inf)  # novel states are what it must learn
+    for number, run in zip(numbers, evaluate(task, policy, numbers, seed, PRACTICE, everywhere)):
+        name = f"correction {number + 1}"
+        if run.goal is not None and not isinstance(policy.features, PathFeatures):
+            rng = episode_rng(seed, PRACTICE, number)
+            labels = _labels(task, run, task.expert("clean", task.draw(rng), rng))
+            episode = as_episode(task, labels, name, space).part(slice(int(_LABELLED_S / PERIOD_S)))
+            yield replace(episode, source=np.full_like(episode.source, CORRECTED))
+        elif not run.success:
+            (shown,) = demonstrate(task, "clean", [number], seed, space, PRACTICE)
+            yield as_episode(task, shown, name, space)
+
+
+def _labels(task: Task, run: Rollout, expert: Operator) -> Rollout:
+    """The run, with the expert's action in each of its states."""
+    robot, actions = task.robot, []
+    limiter = Limiter(robot, DEFAULT_LIMITS, PERIOD_S)
+    for time, q, qd, gripper, objects in zip(run.time, run.q, run.qd, run.gripper, run.objects):
+        robot.update(q.copy())
+        twist = expert(Sight(time, robot, qd.tolist(), gripper[0], objects)).twist
+        actions.append(limiter.within_speeds(q.tolist(), robot.resolve(twist).tolist()))
+    return replace(run, action=np.array(actions))

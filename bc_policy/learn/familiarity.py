@@ -1,0 +1,52 @@
+"""Records where the demonstrations were, so that a policy can tell when it is far from them."""
+
+import numpy as np
+
+from bc_policy.control.familiar import Familiar, watched, watched_names
+from bc_policy.control.policy import Policy
+from bc_policy.control.sensors import NUMBERS, sensor_spans
+from bc_policy.learn.samples import Lesson
+
+_ROWS = 100  # of each episode
+_JOINT_MARGINS = (0.35, 0.9)  # rad, least and greatest
+_PLACE_MARGINS = (0.12, 0.4)  # m
+
+
+def _share(episodes: int) -> float:
+    """The margin, as a share of the range. Few episodes show only a part of their true range."""
+    return 0.3 + 2.0 / episodes
+
+
+def familiar_columns(states: np.ndarray, names: list[str], episodes: int) -> Familiar:
+    """For plain matrices. A column that never changed is not watched."""
+    low, high = states.min(axis=0), states.max(axis=0)
+    return Familiar(names, low.tolist(), high.tolist(), ((high - low) * _share(episodes)).tolist())
+
+
+def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
+    """Inputs of one kind share a margin, from the widest of them: a narrow one may be luck."""
+    setting, robot, rows, tips = policy.require_setting(), policy.robot, [], []
+    for lesson in lessons:
+        for state in policy.posed(lesson.states[:: max(len(lesson.states) // _ROWS, 1)]):
+            rows.append(watched(robot, state))
+            tips += [robot.tip] if robot else []
+    low, high = np.min(rows, axis=0), np.max(rows, axis=0)
+    joints = slice(len(setting.joints))
+    goal = slice(joints.stop, joints.stop + 3 * bool(setting.goal_size))
+    if setting.goal_size and not setting.sensors:  # wherever the tip has been is a familiar goal
+        low[goal] = np.minimum(low[goal], np.min(tips, axis=0))
+        high[goal] = np.maximum(high[goal], np.max(tips, axis=0))
+
+    kinds = [(joints, _JOINT_MARGINS), (goal, _PLACE_MARGINS)]
+    for sensor, span in sensor_spans(setting.sensors):
+        start = goal.stop + span.start
+        if sensor.kind == NUMBERS:
+            kinds.append((slice(start, start + len(span)), (0.0, np.inf)))
+        else:
+            kinds.append((slice(start, start + sensor.positions), _PLACE_MARGINS))
+    margins = np.zeros(len(low))
+    for columns, bounds in kinds:
+        widest = (high - low)[columns].max(initial=0.0)
+        margins[columns] = np.clip(widest * _share(len(lessons)), *bounds)
+    turning = np.flatnonzero(np.isinf(robot.upper)).tolist() if robot else []
+    return Familiar(watched_names(setting), low.tolist(), high.tolist(), margins.tolist(), turning)

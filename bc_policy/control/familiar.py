@@ -12,6 +12,10 @@ from bc_policy.control.setting import Setting, State
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
+# A policy shares its motion among the joints in its own way, so once it is under way they may go
+# this many margins out.
+_UNDER_WAY = 2.5
+
 
 def watched_names(setting: Setting) -> list[str]:
     joints = [f"{joint}.position" for joint in setting.joints]
@@ -44,12 +48,17 @@ class Familiar:
             if margin > 0
         ]
 
-    def novelty(self, values: Sequence[float]) -> tuple[float, int]:
-        """By how many margins the farthest input lies outside its range, and which one that is."""
+    def novelty(self, values: Sequence[float], moving: int = 0) -> tuple[float, int]:
+        """By how many margins the farthest input lies outside its range, and which one that is.
+
+        The first `moving` inputs are joints that the policy has moved since its run began.
+        """
         worst, which = 0.0, 0
         for index, centre, reach, margin, turning in self._boxes:
             offset = values[index] - centre
             outside = abs(math.remainder(offset, math.tau) if turning else offset) - reach
+            if index < moving:
+                outside /= _UNDER_WAY
             if outside > worst * margin:
                 worst, which = outside / margin, index
         return worst, which

@@ -106,12 +106,12 @@ class Pilot:
             self._advance(state, velocity, elapsed)
         return (velocity[self._inverse] if self._order else velocity).tolist()
 
-    def novelty(self, limit: float) -> tuple[float, str]:
+    def novelty(self, limit: float, under_way: bool) -> tuple[float, str]:
         """How novel the last state was, as a share of `limit`; and from 1 up, in what."""
         if (familiar := self._policy.familiar) is None:
             return 0.0, ""
         values = watched(self._robot, self._state)
-        novelty, which = familiar.novelty(values)
+        novelty, which = familiar.novelty(values, len(self._end) * under_way)
         return novelty / limit, familiar.describe(values, which) if novelty >= limit else ""
 
     def _advance(self, state: State, velocity: np.ndarray, elapsed: float) -> None:

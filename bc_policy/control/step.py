@@ -90,7 +90,7 @@ class Controller:
         self._rest = [0.0] * len(robot.joints)
         self._last_step = self._next_jacobian = -math.inf
         self._time_left = self._novelty_due = 0.0
-        self._pace = 1.0
+        self._pace, self._under_way = 1.0, False
         self.running = self.faulted = self.ever_started = False
         self.reason, self.source = "", HOLD
         self.gripper: float | None = None
@@ -119,7 +119,7 @@ class Controller:
             if self._home is None:
                 self._home = np.array(inputs.q)
         if self._pilot and self.source != POLICY:
-            self._time_left = self._pilot.time_limit
+            self._time_left, self._under_way = self._pilot.time_limit, False
         self.source, self.reason, self._novelty_due = POLICY if self._pilot else TELEOP, "", 0.0
 
     def pause(self, now: float, inputs: Inputs) -> None:
@@ -218,10 +218,11 @@ class Controller:
         request = pilot(self.robot.q, qd, inputs.goal, inputs.gripper, inputs.sensors, elapsed)
         self._novelty_due -= elapsed
         if self._novelty_due <= 0:
-            novelty, self.reason = pilot.novelty(self.limits.max_novelty)
+            novelty, self.reason = pilot.novelty(self.limits.max_novelty, self._under_way)
             if self.reason:
                 self.source = HOLD
                 return self._rest
+            self._under_way = self._under_way or novelty < _WARY_FROM
             wary = max(novelty - _WARY_FROM, 0.0) / (1 - _WARY_FROM)
             self._pace, self._novelty_due = 1 - wary * (1 - _WARY_SPEED), _NOVELTY_PERIOD_S
         if self._pace < 1:

@@ -8,13 +8,12 @@ from bc_policy.control.sensors import NUMBERS, sensor_spans
 from bc_policy.learn.samples import Lesson
 
 _ROWS = 100  # of each episode
-_JOINT_MARGINS = (0.35, 0.9)  # rad, least and greatest
-_PLACE_MARGINS = (0.12, 0.4)  # m
+_PLACE_MARGINS = (0.12, 0.4)  # m, least and greatest
 
 
 def _share(episodes: int) -> float:
     """The margin, as a share of the range. Few episodes show only a part of their true range."""
-    return 0.3 + 2.0 / episodes
+    return 0.2 + 2.0 / episodes
 
 
 def familiar_columns(states: np.ndarray, names: list[str], episodes: int) -> Familiar:
@@ -37,7 +36,7 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
         low[goal] = np.minimum(low[goal], np.min(tips, axis=0))
         high[goal] = np.maximum(high[goal], np.max(tips, axis=0))
 
-    kinds = [(joints, _JOINT_MARGINS), (goal, _PLACE_MARGINS)]
+    kinds = [(joints, (0.35, 0.55 + 1.0 / len(lessons))), (goal, _PLACE_MARGINS)]
     for sensor, span in sensor_spans(setting.sensors):
         start = goal.stop + span.start
         if sensor.kind == NUMBERS:

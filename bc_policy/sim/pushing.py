@@ -51,7 +51,7 @@ class Push(Tabletop):
 
         def operator(sight: Sight) -> Steering:
             error, block = sight.robot.error_to(self.home, 6), sight.objects[0, :3]
-            error[:3] = _aim(sight.robot.tip - block, goal - block)
+            error[:3] = _aim(sight.robot.tip - block, goal[:3] - block)
             return Steering(hand(sight.now, error))
 
         return operator
@@ -59,7 +59,8 @@ class Push(Tabletop):
 
 class _PushJudge(Judge):
     def achieved(self, sight: Sight) -> bool:
-        self.error = float(np.linalg.norm(self.trial.goal - sight.objects[0, :3]))
+        assert self.trial.goal is not None
+        self.error = float(np.linalg.norm(self.trial.goal[:3] - sight.objects[0, :3]))
         return self.error < _TOLERANCE_M
 
 

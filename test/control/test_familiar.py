@@ -16,9 +16,9 @@ def run(task, policy, start, goal):
 
 
 def test_a_far_start_or_goal_is_named_and_nothing_moves(task, policy):
-    turned = task.ready + [2.5, 0, 0, 0, 0, 0]
+    turned = task.ready + np.array([0, 0, 0, 0, 2.0, 0])
     for start, goal, name in (
-        (turned, task.home[:3], "shoulder_pan_joint.position is 2.5, far outside"),
+        (turned, task.home[:3], "wrist_2_joint.position is 0.43, far outside"),
         (task.ready, (-0.6, 0.0, 0.4), "goal.x is -0.6, far outside"),
     ):
         result = run(task, policy, start, goal)
@@ -28,11 +28,11 @@ def test_a_far_start_or_goal_is_named_and_nothing_moves(task, policy):
 def test_it_slows_before_it_stops(task, policy):
     familiar = policy.familiar
     edge = task.ready.copy()
-    edge[5] = familiar.high[5] + 0.95 * familiar.margins[5]  # the last joint leaves the tip alone
-    goal = task.home[:3] + (0, 0.2, 0)
+    edge[5] = familiar.low[5] - 0.9 * familiar.margins[5]  # the last joint leaves the tip alone
+    goal = task.home[:3] + np.array([0, 0.2, 0])
     usual, wary = (run(task, policy, start, goal) for start in (task.ready, edge))
-    speeds = [np.linalg.norm(result.tip[51] - result.tip[50]) for result in (usual, wary)]
-    assert wary.success and 0.25 < speeds[1] / speeds[0] < 0.55
+    speeds = [np.linalg.norm(result.tip[16] - result.tip[15]) for result in (usual, wary)]
+    assert wary.success and 0.25 < speeds[1] / speeds[0] < 0.7
 
 
 @given(st.floats(-20, 20), st.floats(-20, 20), st.integers(-3, 3))

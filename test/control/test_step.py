@@ -21,7 +21,8 @@ class Loop:
         self.robot, self.plant, self.now = task.robot, IdealPlant(), 0.0
         self.controller = Controller(task.robot, PERIOD, policy, **options)
         self.plant.reset(task.ready)
-        self.inputs = Inputs(*self.plant.read(), state_time=0.0, goal=goal)
+        self.inputs = Inputs([], [], goal=goal)
+        self.plant.sense(0.0, self.inputs)
 
     def start(self):
         self.controller.start(self.now, self.inputs)
@@ -32,10 +33,7 @@ class Loop:
         for _ in range(round(seconds / PERIOD)):
             self.now += PERIOD
             if states:
-                (self.inputs.q, self.inputs.qd), self.inputs.state_time = (
-                    self.plant.read(),
-                    self.now,
-                )
+                self.plant.sense(self.now, self.inputs)
             if twist is not None:
                 self.inputs.twist, self.inputs.twist_time = twist, self.now
             commands.append(self.controller.step(self.now, self.inputs))
@@ -44,7 +42,7 @@ class Loop:
 
     @property
     def tip(self):
-        return self.robot.tips(np.array([self.plant.read()[0]]))[0]
+        return self.robot.tips(np.array([self.inputs.q]))[0]
 
 
 def assert_latched_stop(loop, words):
@@ -140,7 +138,7 @@ def test_home_returns_slowly_to_the_first_start(task):
     loop.run(0.5)
     loop.controller.go_home(loop.now, loop.inputs)
     assert np.abs(loop.run(4)).max() <= 0.25 + 1e-9
-    assert loop.plant.read()[0] == pytest.approx(task.ready, abs=0.003)
+    assert loop.inputs.q == pytest.approx(task.ready, abs=0.003)
 
 
 @pytest.mark.parametrize(("share", "faults"), [(0.0, True), (0.05, False), (1.0, False)])

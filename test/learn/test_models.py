@@ -64,7 +64,7 @@ def fork(act, rng):
 
 def test_the_mixture_goes_round_an_obstacle_and_the_mlp_averages_into_it(tmp_path):
     rng = np.random.default_rng(0)
-    sides = [1, -1] * 150
+    sides = [1, -1] * 1000
     data = matrices(
         [
             fork(lambda p, side=side: np.array([1.0, side * 1.1 * (p[0] < 0.25)]), rng)[0]
@@ -93,7 +93,7 @@ def test_a_users_feature_function_is_used_but_never_named_into_running(cli, tmp_
     from bc_policy.control import plugins
 
     (tmp_path / "mine.py").write_text(
-        "import bc_policy\n@bc_policy.feature\ndef product(state):\n    return state[0] * state[1]\n"
+        "import bc_policy\n@bc_policy.feature\ndef product(s):\n    return s[0] * s[1]\n"
     )
     states = np.random.default_rng(0).normal(size=(200, 2))
     np.savez("demos.npz", states=states, actions=3 * states[:, :1] * states[:, 1:])

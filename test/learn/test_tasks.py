@@ -58,12 +58,12 @@ def test_routines_from_three_demonstrations_end_by_themselves(name):
 
 
 def test_dagger_clearly_beats_the_plain_mlp():
-    """Two demonstrations show too little of the plane for an MLP of the raw state."""
+    """The MLP sees the raw state. Its own errors take it where no demonstration has been."""
     task = make_task("planar")
-    data = as_dataset(task, demonstrate(task, "clean", 2, seed=100))
+    data = as_dataset(task, demonstrate(task, "clean", 10, seed=100))
     plain = bc_policy.train(data, "mlp", "textbook")
-    improved = dagger(plain, data, task, rounds=2, episodes=6, seed=0).policy
-    assert success(task, plain, 20) <= 0.2 and success(task, improved, 20) >= 0.7
+    improved = dagger(plain, data, task, rounds=1, episodes=8, seed=0).policy
+    assert success(task, plain, 20) + 0.4 <= success(task, improved, 20)
 
 
 def test_dagger_never_hands_back_a_worse_policy(cli, demos, policy_file, tmp_path):

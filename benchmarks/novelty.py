@@ -19,19 +19,20 @@ from bc_policy.sim.tasks import make_task
 CASES = [("reach", 3, 50), ("reach", 5, 50), ("reach", 10, 50), ("reach", 25, 50)]
 CASES += [("push", 10, 20), ("pick_place", 5, 10), ("wipe", 5, 10)]
 UNWATCHED = replace(DEFAULT_LIMITS, max_novelty=np.inf)
-FAR_RAD, FAR_M = (1.5, 2.5), 0.5
+FAR_RAD, FAR_M = (1.0, 2.0), 0.5
 
 
 def fired(run: Rollout) -> bool:
     return "far outside" in run.reason
 
 
-def far_trials(task: Task, shown: np.ndarray, rng: np.random.Generator) -> Iterator[Trial]:
-    """In turn, one joint turned far from the ready pose, and a goal far from every shown tip."""
-    robot = task.robot
+def far_trials(task: Task, poses: np.ndarray, rng: np.random.Generator) -> Iterator[Trial]:
+    """In turn, a joint far beyond all the demonstrated poses, and a goal far from their tips."""
+    robot, shown = task.robot, task.robot.tips(poses[::20])
     while True:
         trial, joint = task.draw(rng), rng.integers(len(task.ready))
-        trial.start[joint] = task.ready[joint] + rng.choice((-1, 1)) * rng.uniform(*FAR_RAD)
+        beyond, angles = rng.uniform(*FAR_RAD), poses[:, joint]
+        trial.start[joint] = rng.choice((angles.min() - beyond, angles.max() + beyond))
         if robot.lower[joint] < trial.start[joint] < robot.upper[joint]:
             yield trial
         if trial.goal is not None:
@@ -62,7 +63,7 @@ def main() -> None:
         task, totals = make_task(name), np.zeros(4, int)
         for seed in parser.parse_args().seeds:
             runs = list(demonstrate(task, "human", number, seed))
-            shown = np.vstack([run.tip[::20] for run in runs])
+            shown = np.vstack([run.q for run in runs])
             totals += count(task, bc_policy.train(as_dataset(task, runs)), shown, trials, seed)
         print("| {} | {} | {} of {} | {} of {} |".format(name, number, *totals), flush=True)
 

@@ -8,7 +8,6 @@ from bc_policy.control.sensors import NUMBERS, sensor_spans
 from bc_policy.learn.samples import Lesson
 
 _ROWS = 100  # of each episode
-_PLACE_MARGINS = (0.12, 0.4)  # m, least and greatest
 
 
 def _share(episodes: int) -> float:
@@ -36,13 +35,16 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
         low[goal] = np.minimum(low[goal], np.min(tips, axis=0))
         high[goal] = np.maximum(high[goal], np.max(tips, axis=0))
 
-    kinds = [(joints, (0.35, 0.55 + 1.0 / len(lessons))), (goal, _PLACE_MARGINS)]
+    # The least and the greatest margin, in rad and in m.
+    turn, shift = 0.55 + 1.0 / len(lessons), min(0.09 + 0.85 / len(lessons), 0.45)
+    places = 0.75 * shift, shift
+    kinds = [(joints, (0.6 * turn, turn)), (goal, places)]
     for sensor, span in sensor_spans(setting.sensors):
         start = goal.stop + span.start
         if sensor.kind == NUMBERS:
             kinds.append((slice(start, start + len(span)), (0.0, np.inf)))
         else:
-            kinds.append((slice(start, start + sensor.positions), _PLACE_MARGINS))
+            kinds.append((slice(start, start + sensor.positions), places))
     margins = np.zeros(len(low))
     for columns, bounds in kinds:
         widest = (high - low)[columns].max(initial=0.0)

@@ -4,27 +4,27 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bc_policy.control.features import PathFeatures, TipFeatures
+from bc_policy.control.features import Features, PathFeatures, TipFeatures
 from bc_policy.control.policy import Policy
 from bc_policy.control.spaces import POSITION_LEAD_S, SERVO_GAIN, JointPosition, JointTorque
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
+    from bc_policy.export.scene import Scene
 
 
-def constants_of(policy: Policy) -> dict[str, np.ndarray]:
+def constants_of(policy: Policy, scene: "Scene | None") -> dict[str, np.ndarray]:
     """By the names that the recipe uses. Each is a number, a vector or a matrix."""
     setting, features, robot = policy.setting, policy.features, policy.robot
     if setting is None:
         return {}
     found = _chain(robot) if robot else {}
-    if isinstance(features, TipFeatures):
-        assert robot is not None
-        found |= {
-            "radii": features.radii,
-            "damping": robot.damping,
-            "turn_weight": robot.turn_weight,
-        }
+    if robot and (scene or isinstance(features, TipFeatures)):
+        found |= {"damping": robot.damping, "turn_weight": robot.turn_weight}
+    if scene:
+        found |= scene.constants()
+    elif isinstance(features, TipFeatures):
+        found["radii"] = features.radii
         found |= {"turn_radii": features.turn_radii} if setting.goal_size == 6 else {}
         found |= {"near_goal": features.near} if setting.has_gripper else {}
     elif isinstance(features, PathFeatures):
@@ -37,7 +37,10 @@ def constants_of(policy: Policy) -> dict[str, np.ndarray]:
             "gain": features.gain,
         }
         found |= {"closures": features.closures} if setting.has_gripper else {}
-    if isinstance(features, TipFeatures | PathFeatures):
+        found |= {"anchors": features.anchors} if features.anchors else {}
+    if policy.network.memory and setting.memory_period_s:
+        found["memory_period"] = setting.memory_period_s
+    if type(features) is not Features:
         if setting.action_space == JointPosition.name:
             found["lead"] = POSITION_LEAD_S
         elif robot and setting.action_space == JointTorque.name:

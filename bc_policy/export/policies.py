@@ -3,7 +3,7 @@
 from bc_policy.control.policy import Policy
 from bc_policy.errors import check_choice, listing
 from bc_policy.export import ONNX_INPUTS, POLICY_FORMATS, PREFIX
-from bc_policy.export.c_header import c_header
+from bc_policy.export.c_header import c_header, signature
 from bc_policy.export.contract import NO_LIMITS, Contract
 from bc_policy.export.text_file import text_file
 from bc_policy.files import PathLike, staged
@@ -23,7 +23,7 @@ def export_policy(
     contract, notes = Contract(policy), []
     if format == "c":
         content = c_header(contract, prefix)
-        notes.append(f"Call {prefix}_act(state, action). The header's first comment has the units.")
+        notes.append(f"Call {signature(contract, prefix)}. Its first comment has the units.")
     elif format == "onnx":
         from bc_policy.export.onnx_graph import onnx_graph, rounding_error
 
@@ -32,7 +32,7 @@ def export_policy(
         notes.append(f"It takes {onnx_input} and gives float64. Its doc_string describes both.")
         if (error := rounding_error(contract, onnx_input)) > _TOLERANCE:
             notes.append(
-                f"Rounding the inputs to {onnx_input} moves the test vectors' actions by up to "
+                f"Rounding the inputs to {onnx_input} moves the test vectors' outputs by up to "
                 f"{error:.1g}. To avoid that, add --onnx-input float64."
             )
     elif format == "mat":
@@ -53,4 +53,8 @@ def export_policy(
             f"It takes {len(contract.feature_names)} features, NOT the state. It says how to "
             "compute them, and has test vectors. `--format c` computes them for you."
         )
+    if contract.scene and format != "c":
+        notes.insert(0, "It gives a twist, NOT the action, and says how to compute that from it.")
+    if contract.memory_size:
+        notes.append(" ".join(contract.memory_text()))
     return [f"Wrote {output}.", takes, *notes, NO_LIMITS.replace("\n", " ")]

@@ -1,6 +1,7 @@
 """Policies of every kind, on an arm with a sliding joint, slanted axes and off-centre masses."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from bc_policy.control.features import Features, PathFeatures, TipFeatures
 from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.robot import Robot
+from bc_policy.control.scene_features import SceneFeatures
+from bc_policy.control.sensors import NUMBERS, Sensor
 from bc_policy.control.setting import Setting
 from bc_policy.control.spaces import SPACES
 
@@ -35,6 +38,37 @@ def _layers(rng, *sizes):
     return [(rng.normal(size=(m, d)), rng.normal(size=m)) for d, m in itertools.pairwise(sizes)]
 
 
+def _network(rng, inputs, outputs, activation="relu", modes=1, memory=0):
+    layers = _layers(rng, inputs + memory, 6, outputs * modes + modes * (modes > 1))
+    gru = _layers(rng, inputs, 3 * memory) + _layers(rng, memory, 3 * memory)
+    return Network(layers, activation, modes, gru if memory else [])
+
+
+def _with_sensors(rng, robot, path):
+    """Each branch of a scene's recipe, each action space and each kind of network."""
+    sensors = [Sensor("force */", NUMBERS, ("a", "b")), Sensor.of_pose("object")]
+    sensors += [Sensor.of_points("keypoints", 1)]
+    scene = SceneFeatures(usual=[0.1, 0.2, 0.3, 2.0, -1.0, 0.5], aims=True, floor=0.1)
+    push = replace(scene, points=[2, 8], turns=[5], facing=True, settled=0.05)
+    rich = replace(scene, points=[8], numbers=[0, 1], aims=False, turning=True, placed=True)
+    cases = {
+        "push": (push, 3, "joint_velocity", False, {"activation": "cos"}),
+        "rich": (rich, 0, "joint_torque", True, {"memory": 2}),
+        "posed": (replace(scene, turning=True), 6, "twist", False, {"modes": 3}),
+        "felt": (replace(scene, numbers=[1], aims=False), 0, "joint_position", True, {}),
+        "anchored": (replace(path, anchors=rng.random(9).tolist()), 0, "joint_velocity", True, {}),
+    }
+    for name, (features, goal, space, gripper, network) in cases.items():
+        follows = features.kind == "path"
+        setting = Setting(robot.joints, robot.urdf, "link6", space, goal, True, gripper, follows)
+        setting = replace(setting, sensors=sensors, has_start=follows, memory_period_s=0.05)
+        policy = Policy("mlp", Network([]), features, setting)
+        width = policy.features_of(np.zeros((1, len(setting.inputs)))).shape[1]
+        size = len(setting.outputs) if follows else 3 + 3 * features.turning + gripper
+        policy.network = _network(rng, width, size, **network)
+        yield name, policy
+
+
 @pytest.fixture(scope="session")
 def policies():
     """By name. Their weights are random, so that every feature counts."""
@@ -57,21 +91,29 @@ def policies():
         policy = found[f"{name}_{space}"] = Policy("ridge", Network([]), features, setting)
         width = policy.features_of(np.zeros((1, len(setting.inputs)))).shape[1]
         policy.network = Network(_layers(rng, width, *[8] * (index % 2), len(setting.outputs)))
-    return found
+    found["all_in_one"] = Policy("recurrent", _network(rng, 2, 3, "cos", modes=2, memory=4))
+    return found | dict(_with_sensors(rng, robot, path))
 
 
 @pytest.fixture(scope="session")
 def states_for():
-    """States that take every branch; for plain matrices, as large as a servo's ticks."""
+    """The states of a new run, which take every branch.
+
+    For plain matrices they are as large as a servo's ticks, unless that would saturate a memory.
+    """
 
     def states(policy):
+        policy.reset()
         rng = np.random.default_rng(1)
         rows = rng.normal(size=(24, len(policy.inputs)))
         if policy.setting is None:
-            return 3000 * rows
+            return rows if policy.network.memory else 3000 * rows
         rows *= np.logspace(-3, 0.6, len(rows))[:, None]
         if policy.setting.has_progress:
             rows[:, -1] = rng.permutation([0.0, 1.0, *np.linspace(-0.2, 1.2, len(rows) - 2)])
+            if policy.features.anchors:  # near enough the shifted path for progress
+                offsets = [policy.features.locate(s)[2] for s in policy.setting.split(rows)]
+                rows[::2, :4] += 0.9 * np.array(offsets)[::2]
         return rows
 
     return states

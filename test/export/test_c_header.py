@@ -29,14 +29,16 @@ def run(compiler, folder, headers, body):
     return subprocess.run([folder / "main"], capture_output=True, check=True).stdout
 
 
-def acting(prefix, states):
+def acting(prefix, states, remembers=False):
     """Prints the self test's error, and then each state's action, on one line."""
+    memory = f", memory[{prefix.upper()}_MEMORY_SIZE] = {{0}}" * remembers
+    arguments = ", memory, row % 3 == 0" * remembers
     return f"""{{
         static const double states[] = {{{numbers(states, ", ")}}};
-        double action[{prefix.upper()}_ACTION_SIZE];
+        double action[{prefix.upper()}_ACTION_SIZE]{memory};
         printf("%g", {prefix}_self_test());
         for (int row = 0; row < {len(states)}; ++row) {{
-            {prefix}_act(states + row * {prefix.upper()}_STATE_SIZE, action);
+            {prefix}_act(states + row * {prefix.upper()}_STATE_SIZE, action{arguments});
             for (int i = 0; i < {prefix.upper()}_ACTION_SIZE; ++i) printf(" %.17g", action[i]);
         }}
         puts("");
@@ -46,7 +48,12 @@ def acting(prefix, states):
 def assert_acts_as(policy, states, line):
     error, *actions = map(float, line.split())
     assert error < 1e-5
-    assert actions == pytest.approx(policy(states).ravel(), abs=1e-5, rel=0)
+    if policy.setting:
+        posed = enumerate(policy.posed(states))
+        expected = [policy.act(policy.robot, state, row % 3 == 0) for row, state in posed]
+    else:
+        expected = [policy.network(state, row % 3 == 0) for row, state in enumerate(states)]
+    assert actions == pytest.approx(np.ravel(expected), abs=1e-5, rel=0)
 
 
 @pytest.mark.parametrize("compiler", [C, CPP, NEW_CPP])
@@ -55,7 +62,10 @@ def test_every_kind_of_policy_acts_on_the_state_in_one_program(
 ):
     for name, policy in policies.items():
         export_policy(policy, "c", tmp_path / f"{name}.h", prefix=name)
-    body = "".join(acting(name, states_for(policy)) for name, policy in policies.items())
+    body = "".join(
+        acting(name, states_for(policy), bool(policy.network.memory))
+        for name, policy in policies.items()
+    )
     lines = run(compiler, tmp_path, [f"{name}.h" for name in policies] * 2, body).splitlines()
     for policy, line in zip(policies.values(), lines, strict=True):
         assert_acts_as(policy, states_for(policy), line)

@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import loadmat, savemat
+from scipy.special import expit
 
 import bc_policy
+from bc_policy.control.features import Features
 from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import Setting
@@ -22,6 +25,11 @@ def close_to(expected):
     return pytest.approx(expected, abs=1e-5, rel=0)
 
 
+def outputs_of(policy, inputs):
+    policy.reset()
+    return policy.network(inputs.astype(float))
+
+
 @pytest.mark.parametrize("input_type", ["float32", "float64"])
 def test_onnx_runtime_gives_the_actions(policies, states_for, input_type, tmp_path):
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
@@ -31,9 +39,16 @@ def test_onnx_runtime_gives_the_actions(policies, states_for, input_type, tmp_pa
         session = runtime.InferenceSession(str(tmp_path / name))
         inputs = policy.features_of(states_for(policy)).astype(input_type)
         key = "state" if policy.features.kind == "state" else "features"
-        for batch in (inputs, inputs[:1]):
-            (actions,) = session.run(["action"], {key: batch})
-            assert actions == close_to(policy.network(batch.astype(float)))
+        result = "output" if policy.features.kind == "scene" else "action"
+        if policy.network.memory:
+            memory = np.zeros((1, session.get_inputs()[1].shape[1]))
+            for row, expected in zip(inputs, outputs_of(policy, inputs)):
+                given = {key: row[None], "memory": memory}
+                (output,), memory = session.run([result, "next_memory"], given)
+                assert output == close_to(expected)
+        else:
+            for batch in (inputs, inputs[:1]):
+                assert session.run([result], {key: batch})[0] == close_to(outputs_of(policy, batch))
         assert "test_actions (4 x" in session.get_modelmeta().description
 
 
@@ -50,24 +65,66 @@ def test_octave_gives_the_actions_with_the_files_own_block(policies, states_for,
         savemat(tmp_path / f"{name}_in.mat", {"rows": policy.features_of(states_for(policy))})
         script += [
             f"clear -all; load {name}.mat; load {name}_in.mat; eval(block);",
-            r"call = regexp(block, 'policy\(.*?\)', 'match', 'once');",
-            "for row = rows'; state = features = row; printf('%.17g ', eval(call)); end; disp('');",
+            r"call = [regexp(block, '(?<=function )[^\n]*', 'match', 'once') ';'];",
+            "if exist('W_own'); next_memory = zeros(size(W_own, 1), 1); else next_memory = 0; end",
+            "for row = rows'; state = features = row; memory = next_memory; eval(call);",
+            f"printf('%.17g ', {'output' if policy.features.kind == 'scene' else 'action'}); end",
+            "disp('');",
         ]
     (tmp_path / "check.m").write_text("\n".join(script))
     run = subprocess.run(["octave", "-qfH", "check.m"], cwd=tmp_path, capture_output=True)
     assert run.returncode == 0, run.stderr
     for policy, line in zip(policies.values(), run.stdout.splitlines(), strict=True):
-        assert list(map(float, line.split())) == close_to(policy(states_for(policy)).ravel())
+        expected = outputs_of(policy, policy.features_of(states_for(policy)))
+        assert list(map(float, line.split())) == close_to(expected.ravel())
+
+
+def as_the_text_says(text, rows):
+    parts = re.split(r"# layer (\w+) .*", text)[1:]
+    layers = {name: np.loadtxt(x.splitlines(), ndmin=2) for name, x in zip(parts[::2], parts[1::2])}
+    memory = np.zeros(len(layers["own"]) - 1 if "own" in layers else 0)
+    for row in rows:
+        if len(memory):
+            a1, a2, a3 = np.split(np.r_[row, 1] @ layers["given"], 3)
+            b1, b2, b3 = np.split(np.r_[memory, 1] @ layers["own"], 3)
+            news = np.tanh(a3 + expit(a1 + b1) * b3)
+            memory = news + expit(a2 + b2) * (memory - news)
+        given = np.r_[row, memory]
+        for name in filter(str.isdigit, layers):
+            result = np.r_[given, 1] @ layers[name]
+            given = np.cos(result) if "take the cosine" in text else result.clip(min=0)
+        if found := re.search(r"gives (\d+) candidates", text):
+            modes = int(found[1])
+            result = result[:-modes].reshape(modes, -1)[result[-modes:].argmax()]
+        yield result
 
 
 def test_text_matrices_give_the_actions(policies, states_for, tmp_path):
     for name, policy in policies.items():
         export_policy(policy, "txt", tmp_path / name)
         rows = policy.features_of(states_for(policy))
-        for layer in re.split("# layer .*", (tmp_path / name).read_text())[1:]:
-            result = np.c_[rows, np.ones(len(rows))] @ np.loadtxt(layer.splitlines(), ndmin=2)
-            rows = result.clip(min=0)
-        assert result == close_to(policy(states_for(policy)))
+        results = [*as_the_text_says((tmp_path / name).read_text(), rows)]
+        assert np.array(results) == close_to(outputs_of(policy, rows))
+
+
+def test_an_export_neither_uses_nor_changes_a_memory(policies, states_for, tmp_path):
+    policy = policies["rich"]
+    states = states_for(policy)[-2:]
+    assert "once every 0.05 s" in " ".join(export_policy(policy, "txt", tmp_path / "new"))
+    expected = policy(states)[1]
+    policy.reset()
+    policy(states[0])
+    export_policy(policy, "txt", tmp_path / "used")
+    assert policy(states[1]) == close_to(expected)
+    assert (tmp_path / "used").read_text() == (tmp_path / "new").read_text()
+
+
+@pytest.mark.parametrize("format", POLICY_FORMATS)
+def test_a_policy_with_a_python_function_is_refused(policies, format, tmp_path):
+    policy = replace(policies["ridge"], features=Features(custom="mine", added=2))
+    with pytest.raises(bc_policy.InputError, match=r"2 of its inputs come from .* 'mine'"):
+        export_policy(policy, format, tmp_path / "out")
+    assert not list(tmp_path.iterdir())
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
@@ -107,7 +164,7 @@ def test_each_export_says_what_it_takes_and_that_it_has_no_limits(cli, policy_fi
     cli.ok("export", policy_file, "--format", format, "-o", "out")  # which the next one replaces
     printed = " ".join(cli.ok("export", policy_file, "--format", format, "-o", "out")["notes"])
     for text in (printed, Path("out").read_bytes().decode("latin-1")):
-        assert "none of the executor's limits" in text
+        assert "none of the executor's limits" in text and "no out-of-distribution stop" in text
         assert ("not the state" in text.lower()) == (format != "c")
 
 

@@ -54,11 +54,14 @@ def bias_torques(c, q, qd):
     return torques
 
 
+def inverse(c, j, w):
+    d = np.diag([1, 1, 1, w**2, w**2, w**2])
+    return np.linalg.inv(j.T @ d @ j + c.damping * np.eye(j.shape[1])) @ j.T @ d
+
+
 def to_goal(c, j, error):
     def block(w, twist, r):
-        d = np.diag([1, 1, 1, w**2, w**2, w**2])
-        inverse = np.linalg.inv(j.T @ d @ j + c.damping * np.eye(j.shape[1])) @ j.T @ d
-        return inverse @ twist / (np.linalg.norm(twist) + r)
+        return inverse(c, j, w) @ twist / (np.linalg.norm(twist) + r)
 
     move = np.r_[error[:3], 0, 0, 0]
     if hasattr(c, "turn_radii"):
@@ -71,12 +74,15 @@ def to_goal(c, j, error):
     return blocks, [0, 1] if np.linalg.norm(move) < c.near_goal else [1, 0]
 
 
-def along_path(c, q, progress):
-    n = len(c.knots) - 1
+def along_path(c, q, start, progress):
+    n, knots = len(c.knots) - 1, c.knots
+    if hasattr(c, "anchors"):
+        shift = np.where(c.wraps, np.angle(np.exp(1j * (start - knots[0]))), start - knots[0])
+        knots = knots + np.outer(c.anchors, shift)
     place = n * np.clip(progress, 0, 1)
     k = min(int(place), n - 1)
-    step = c.knots[k + 1] - c.knots[k]
-    offset = c.knots[k] + (place - k) * step - q
+    step = knots[k + 1] - knots[k]
+    offset = knots[k] + (place - k) * step - q
     offset = np.where(c.wraps, np.angle(np.exp(1j * offset)), offset)
     lag = max(np.abs(offset).max(), 1e-12)
     pace = np.clip(1.5 - lag / (2 * c.tolerance), 0, 1) / c.duration * (progress < 1)
@@ -88,7 +94,10 @@ def features(text, c, state):
     n = len(re.findall(r'\d  "\w+\.position"', text.partition("The action")[0]))
     q, qd, rest = np.split(state, [n, 2 * n])
     j = jacobian(c, q, c.tip_point, n - 1)[0] if hasattr(c, "tip_point") else None
-    blocks, grip = along_path(c, q, rest[-1]) if hasattr(c, "knots") else to_goal(c, j, rest)
+    if hasattr(c, "knots"):
+        blocks, grip = along_path(c, q, rest[-1 - n : -1], rest[-1])
+    else:
+        blocks, grip = to_goal(c, j, rest)
     if "(lead v)" in text:
         blocks = [*(c.lead * v for v in blocks), q]
     elif "(J v)" in text:
@@ -99,9 +108,63 @@ def features(text, c, state):
     return np.concatenate([*blocks, grip])
 
 
+def in_a_scene(text, c, state, output):
+    """The features of a state, and the action that an output stands for there."""
+
+    def columns(name):
+        return np.atleast_1d(getattr(c, f"{name}_columns", [])).astype(int)
+
+    q, qd, e, turn_to_goal = state[:4], state[4:8], state[8:11], state[11:14]
+    j, x, rotation = jacobian(c, q, c.tip_point, 3)
+    tilt = Rotation.from_matrix(c.usual_rotation @ (rotation @ c.tip_rotation).T).as_rotvec()
+    points = [state[i : i + 3] for i in columns("point")]
+    g = [x + e - points[0]] if "Let g =" in text else []
+    facing = np.arctan2(g[0][1], g[0][0]) if "atan2(g[1], g[0])" in text else 0
+    axes = Rotation.from_euler("z", -facing).as_matrix()
+    offsets = [point - x for point in points] + [c.usual_point - x] * ("usual_point - x" in text)
+    offsets += [e] * ("d = A e" in text)
+    found = [axes @ d for d in offsets]
+    found += [axes @ d / (np.linalg.norm(d) + c.soft_radius) for d in offsets + g]
+    turns = [Rotation.from_rotvec(state[i : i + 3]).as_matrix() for i in columns("turn")]
+    found += [(axes @ turn)[:, :2].ravel() for turn in turns]
+    found += [turn_to_goal] * ("#   turn_to_goal\n" in text) + [tilt] * ("#   tilt\n" in text)
+
+    turn = output[3:6]
+    if "output[3..5]" not in text:
+        turn = min(c.level_gain, c.level_speed / np.linalg.norm(tilt)) * tilt
+    twist = np.r_[axes.T @ output[:3], turn]
+    twist[2] = max(twist[2], c.floor_gain * (c.lowest - x[2]))
+    rests = "|g| < settled" in text and np.linalg.norm(g) < c.settled
+    v = inverse(c, j, c.turn_weight) @ twist * (not rests)
+    action = {
+        "v": lambda: v,
+        "q + lead v": lambda: q + c.lead * v,
+        "J v": lambda: j @ v,
+        "servo_gain M (v - qd) + h": lambda: (
+            c.servo_gain * mass_and_potential(c, q)[0] @ (v - qd) + bias_torques(c, q, qd)
+        ),
+    }[re.search("action = (.*)", text)[1]]()
+    action = np.r_[action, [output[-1]] * ("append the output's last" in text)]
+    return np.concatenate([*found, state[columns("number")]]), action
+
+
+@pytest.mark.parametrize("name", ["push", "rich", "posed", "felt"])
+def test_a_scenes_description_gives_its_features_and_its_actions(policies, name, tmp_path):
+    assert "NOT the action" in " ".join(export_policy(policies[name], "txt", tmp_path / name))
+    text = (tmp_path / name).read_text()
+    c = constants_in(text)
+    found, actions = zip(*(in_a_scene(text, c, *row) for row in zip(c.test_states, c.test_outputs)))
+    assert np.array(found) == pytest.approx(c.test_features, abs=1e-5)
+    assert np.array(actions) == pytest.approx(c.test_actions, abs=1e-5)
+    assert f"The features: {len(found[0])} numbers" in text
+    assert (not c.test_actions[-1].any()) == (name == "push")  # whose object is then at its goal
+
+
 def test_the_description_is_enough_to_compute_the_features(policies, states_for, tmp_path):
     described = 0
     for name, policy in policies.items():
+        if policy.features.kind == "scene":
+            continue
         export_policy(policy, "txt", tmp_path / name)
         text = (tmp_path / name).read_text()
         if "THE INPUT IS NOT THE STATE" not in text:
@@ -114,11 +177,21 @@ def test_the_description_is_enough_to_compute_the_features(policies, states_for,
         assert policy.network(c.test_features) == pytest.approx(c.test_actions)
         listed = text.partition("# The features: ")[2].partition("#\n")[0]
         assert len(set(re.findall('".*"', listed))) == computed.shape[1]
-    assert described == 13
+    assert described == 14
 
 
-def test_units_follow_the_kind_of_joint(policies, tmp_path):
-    export_policy(policies["pose_joint_torque"], "txt", tmp_path / "policy")
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("pose_joint_torque", ['0  "joint1.position"  (rad)', '5  "joint2.velocity"  (m/s)']),
+        ("rich", ['torque"  (N)', '.b"  (as on its topic)', '13  "object.z"  (m)']),
+        (
+            "anchored",
+            ['"object.turn.x"  (rad)', '21  "joint2.start"  (m)', '24  "progress"  (0 at'],
+        ),
+    ],
+)
+def test_units_follow_the_kind_of_joint_and_of_sensor(policies, name, rows, tmp_path):
+    export_policy(policies[name], "txt", tmp_path / "policy")
     text = (tmp_path / "policy").read_text()
-    for row in ('0  "joint1.position"  (rad)', '5  "joint2.velocity"  (m/s)', 'torque"  (N)'):
-        assert row in text
+    assert [row for row in rows if row not in text] == []

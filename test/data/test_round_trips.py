@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.sensors import NUMBERS, Sensor
 from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import POSITION_LEAD_S
 from bc_policy.data import folder, table
@@ -45,6 +46,21 @@ def test_an_arms_dataset_comes_back(cli, demos, format):
     layout = "--layout textbook --urdf arm.urdf --rate 100" * (format in ("npz", "mat", "txt"))
     cli.ok("import", "out", *layout.split(), "-o", "demos")
     assert_same(bc_policy.load_dataset("demos"), demos)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_sensors_come_back(cli, demos, format):
+    sensors = [Sensor("wrench", NUMBERS, ("force.z",)), Sensor.of_pose("object")]
+    episode = demos.episodes[0].part(slice(100, 140))
+    episode = replace(episode, sensors=RNG.normal(size=(40, 7)), gripper=RNG.random((40, 2)))
+    data = replace(demos, episodes=[episode], sensors=sensors, gripper=Gripper("jaw", 1, 0))
+    export_dataset(data, format, Path("out"))
+    cli.ok("import", "out", "-o", "demos")
+    back = bc_policy.load_dataset("demos")
+    if format in ("lerobot", "robomimic"):
+        assert_same(back, data)
+    else:  # plain matrices, whose last state columns are the sensors'
+        assert back.states[:, -7:] == pytest.approx(episode.sensors)
 
 
 def test_poses_grippers_and_action_spaces_come_back(cli):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bc_policy.control.sensors import sensor_names
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.report import data_plots
@@ -10,7 +11,7 @@ from bc_policy.report.naming import episode_names, named_tables, timed_episodes
 from bc_policy.report.page import Page
 from bc_policy.report.panels import MAX_PANELS
 from bc_policy.report.thinning import at_most, whole
-from bc_policy.report.units import space_units
+from bc_policy.report.units import sensor_units, space_units, with_units
 
 _MAX_DRAWN = 50  # episodes
 _COVERAGE = "A policy is to be trusted only near where it was taught."
@@ -65,8 +66,7 @@ def _add_columns(page: Page, data: Dataset) -> None:
     def add(heading: str, field: str, names: list[str], space: str = "") -> None:
         caption = "A line for each episode."
         if space and data.robot:
-            units = space_units(space, data.joints, data.robot)
-            names = [f"{name} ({unit})" for name, unit in zip(names, units)]
+            names = with_units(names, space_units(space, data.joints, data.robot))
         elif space:
             caption += " The units are as recorded."
         series = [data_plots.broken_at_gaps(e, getattr(e, field)) for e in drawn]
@@ -77,6 +77,10 @@ def _add_columns(page: Page, data: Dataset) -> None:
     add("Actions", "action", SPACES[data.action_space].names(data.joints), data.action_space)
     if data.gripper:
         add("Gripper", "gripper", ["measured closure", "commanded closure"])
+    if data.sensors:
+        add(
+            "Sensors", "sensors", with_units(sensor_names(data.sensors), sensor_units(data.sensors))
+        )
 
 
 def _add_places(page: Page, data: Dataset) -> None:

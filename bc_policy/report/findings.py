@@ -8,9 +8,11 @@ from bc_policy.report.checks import Fault, matrices
 from bc_policy.report.checks.agreement import opposed_actions, other_routes, track_of
 from bc_policy.report.checks.columns import still_columns
 from bc_policy.report.checks.commands import command_faults
+from bc_policy.report.checks.goals import missed_goals
 from bc_policy.report.checks.motion import idle_faults, pose_faults
 from bc_policy.report.checks.outliers import odd_episodes, spike_faults
 from bc_policy.report.checks.scales import unit_faults
+from bc_policy.report.checks.sensors import missing_sensors, still_sensors
 from bc_policy.report.checks.timing import rates_of, timing_faults
 from bc_policy.report.thinning import rows_of, thinned, whole
 
@@ -33,7 +35,8 @@ def findings(dataset: Dataset | Matrices) -> list[str]:
             still = Fault("the arm never moves", "Training leaves it out; drop it")
             faults.append((episode.name, still))
     faults += _motion_faults(dataset, moving)
-    return found + _told(faults, still_columns(dataset, moving) if moving else [])
+    shared = [*still_columns(dataset, moving), *still_sensors(dataset, moving)] if moving else []
+    return found + _told(faults, shared)
 
 
 def _sample(episode: Episode) -> Episode | None:
@@ -51,16 +54,20 @@ def _recording_faults(dataset: Dataset) -> Iterator[tuple[str, Fault]]:
         for fault in (
             *timing_faults(episode, rate, usual, gap),
             *spike_faults(dataset, episode, gap),
+            *missing_sensors(dataset, episode),
         ):
             yield episode.name, fault
 
 
 def _motion_faults(dataset: Dataset, episodes: list[Episode]) -> Iterator[tuple[str, Fault]]:
+    sound = []  # kinematics mean nothing in the wrong units
     for episode in episodes:
-        # Kinematics mean nothing in the wrong units.
-        faults = [*unit_faults(dataset, episode)] or [*pose_faults(dataset, episode)]
+        if not (faults := [*unit_faults(dataset, episode)]):
+            sound.append(episode)
+            faults += pose_faults(dataset, episode)
         for fault in (*faults, *idle_faults(episode), *command_faults(dataset, episode)):
             yield episode.name, fault
+    yield from missed_goals(dataset, sound)
     yield from odd_episodes(episodes)
     tracks = [track_of(dataset, episode) for episode in episodes]
     opposed = dict(opposed_actions(tracks))

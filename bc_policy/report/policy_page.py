@@ -4,17 +4,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bc_policy.control.policy import Policy
+from bc_policy.learn import CLOSED_FORM
 from bc_policy.report.page import Page
 from bc_policy.report.panels import MAX_PANELS, label, panels
-from bc_policy.report.summaries import describe_training, errors_by_output
+from bc_policy.report.summaries import (
+    FAMILIAR_TITLES,
+    describe_margins,
+    describe_network,
+    describe_training,
+    errors_by_output,
+    familiar_rows,
+)
 from bc_policy.report.units import input_units, output_units
 
 _COLOURS = {"training": "#1a73e8", "held out": "#e8710a", "spread": "#bdc1c6"}
-_FEATURES = {
-    "state": "Its layers take the state itself.",
-    "tip": "Its layers take features that the arm's Jacobian makes of the way to the goal.",
-    "path": "Its layers take features of the taught path, and of the way back onto it.",
-}
+_BY_LIKELIHOOD = ("gaussian", "mixture")
 
 
 def policy_page(policy: Policy, name: str) -> Page:
@@ -39,7 +43,7 @@ def policy_page(policy: Policy, name: str) -> Page:
                 " The network corrects a linear policy, and "
                 f"{summary['network_share']:.0%} of its correction is used."
             )
-        page.plot("Loss", caption, _loss_plot(details["loss_curve"]))
+        page.plot("Loss", caption, _loss_plot(details["loss_curve"], _loss_name(policy)))
     if len(details.get("l2_curve", [])) > 1:
         caption = "A larger λ gives a simpler policy."
         if "replays" in summary:
@@ -48,21 +52,21 @@ def policy_page(policy: Policy, name: str) -> Page:
                 "policy is chosen, unless another reaches more goals."
             )
         page.plot("Choice of λ", caption, _l2_plot(details["l2_curve"], summary.get("l2")))
-    elif policy.model == "ridge":
+    elif policy.model in CLOSED_FORM:
         page.heading("Choice of λ")
-        page.text("There is no curve, as no values of λ were compared on held-out data.")
+        page.text("There is no curve, as no values of λ were compared by their held-out error.")
 
     page.heading("Inputs")
-    sizes = [
-        policy.network.layers[0][0].shape[1],
-        *(len(bias) for _, bias in policy.network.layers),
-    ]
-    page.text(f"{_FEATURES[policy.features.kind]} Their sizes: {' → '.join(map(str, sizes))}.")
+    page.text(describe_network(policy))
     ranges = list(zip(*details.get("input_ranges", [])))
     page.table(
         ("input", *("least in training", "greatest") * bool(ranges), "unit"),
         zip(policy.inputs, *ranges, input_units(policy)),
     )
+    if rows := familiar_rows(policy):
+        page.heading("Familiar states")
+        page.text(describe_margins(policy))
+        page.table(FAMILIAR_TITLES, rows)
     return page
 
 
@@ -78,11 +82,16 @@ def _errors_plot(outputs: list[str], errors: dict[str, list[float]]) -> Figure:
     return figure
 
 
-def _loss_plot(curve: list[list[float]]) -> Figure:
+def _loss_name(policy: Policy) -> str:
+    name = "negative log-likelihood" if policy.model in _BY_LIKELIHOOD else "mean squared error"
+    return name + " (scaled)" * (policy.model != "mlp" or policy.features.kind == "scene")
+
+
+def _loss_plot(curve: list[list[float]], name: str) -> Figure:
     figure, (plot,) = panels(1, height=2.8)
     steps, losses = np.transpose(curve)
     plot.plot(steps, losses, color=_COLOURS["training"])
-    plot.set(xlabel="step", ylabel="mean squared error", yscale=_scale(losses))
+    plot.set(xlabel="step", ylabel=name, yscale=_scale(losses))
     return figure
 
 

@@ -1,16 +1,41 @@
 """Datasets and policies, each described twice: as values for programs, and as lines for people."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from bc_policy.control.network import COSINE
 from bc_policy.control.policy import Policy
+from bc_policy.control.sensors import Sensor
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.errors import listing
 from bc_policy.learn.stability import NEUTRAL, is_stable
 from bc_policy.report.checks.timing import rate_of
 from bc_policy.report.findings import findings
-from bc_policy.report.units import output_units
+from bc_policy.report.units import (
+    input_units,
+    output_units,
+    sensor_units,
+    watched_units,
+    with_units,
+)
 
 Summary = tuple[dict[str, Any], list[str]]
+
+FAMILIAR_TITLES = ("input", "least", "greatest", "margin", "unit")
+
+_MAX_FAMILIAR = 32  # rows in a terminal
+_FEATURES = {
+    "state": "the state itself",
+    "tip": "features that the arm's Jacobian makes of the way to the goal",
+    "path": "features of the taught path, and of the way back onto it",
+    "scene": "what is sensed, as seen from the tip, and give the tip's velocity",
+}
+
+
+def _sensor_line(sensor: Sensor) -> str:
+    return (
+        f"Sensor {sensor.topic}: {listing(with_units(sensor.columns, sensor_units([sensor])), 8)}."
+    )
 
 
 def describe_data(data: Dataset | Matrices) -> Summary:
@@ -30,7 +55,7 @@ def describe_data(data: Dataset | Matrices) -> Summary:
         lines.append(f"Joints: {listing(joints)}.")
         lines.append(f"Tip: {data.tip_link}." if data.urdf else "No URDF, so no tip and no goals.")
         lines.append(f"Actions: {data.action_space}" + ", and a gripper" * bool(data.gripper) + ".")
-        lines += [f"Sensor {s.topic}: {listing(s.columns, 8)}." for s in data.sensors]
+        lines += map(_sensor_line, data.sensors)
         lines += [
             f"  {e.name}: {e.duration:6.1f} s, {len(e.time):6d} frames, {rate_of(e):4.0f} Hz"
             + ", with a goal" * e.has_goal
@@ -80,16 +105,59 @@ def describe_policy(policy: Policy) -> Summary:
     values = policy.training | {
         "joints": policy.setting.joints if policy.setting else [],
         "inputs": policy.inputs,
+        "input_units": input_units(policy),
+        "familiar": [dict(zip(FAMILIAR_TITLES, row)) for row in familiar_rows(policy)],
         "findings": policy.training.get("notes", []),
     }
     lines = [*describe_training(policy), f"Inputs: {listing(policy.inputs)}."]
+    lines += map(_sensor_line, policy.setting.sensors if policy.setting else [])
+    lines.append(describe_network(policy))
     if errors := errors_by_output(policy):
         lines.append("Root mean square errors, beside each action's own spread:")
-        width = max(map(len, policy.outputs))
-        lines.append(" " * (width + 2) + "".join(f"{title:>11}" for title in errors))
-        for name, unit, *row in zip(policy.outputs, output_units(policy), *errors.values()):
-            lines.append(f"  {name:{width}}" + "".join(f"{x:11.3g}" for x in row) + f"  ({unit})")
+        lines += _table(errors, [*zip(policy.outputs, *errors.values(), output_units(policy))])
+    if rows := familiar_rows(policy):
+        lines += [describe_margins(policy), *_table(FAMILIAR_TITLES[1:-1], rows[:_MAX_FAMILIAR])]
+        if len(rows) > _MAX_FAMILIAR:
+            lines.append(f"  and {len(rows) - _MAX_FAMILIAR} more; --json and --html have them all")
     return values, lines
+
+
+def _table(titles: Iterable[str], rows: list[tuple]) -> list[str]:
+    """Each row is a name, a number for each title, and a unit."""
+    width = max(len(row[0]) for row in rows)
+    return [" " * (width + 2) + "".join(f"{title:>11}" for title in titles)] + [
+        f"  {name:{width}}" + "".join(f"{x:11.3g}" for x in row) + f"  ({unit})"
+        for name, *row, unit in rows
+    ]
+
+
+def describe_network(policy: Policy) -> str:
+    network, features = policy.network, policy.features
+    sizes = [network.layers[0][0].shape[1], *(len(bias) for _, bias in network.layers)]
+    text = f"Its layers ({' → '.join(map(str, sizes))}) take {_FEATURES[features.kind]}."
+    if features.custom:
+        text += f" The function {features.custom} adds {features.added} of their inputs."
+    if network.memory:
+        period = policy.setting.memory_period_s if policy.setting else 0.0
+        text += f" They also take a memory of {sizes[0] - network.input_size} numbers, which steps "
+        text += f"every {period:g} s." if period else "with each row."
+    text += " The hidden layer is random Fourier features." * (network.activation == COSINE)
+    if network.modes > 1:
+        text += f" They score {network.modes} candidates, and the best is taken."
+    return text
+
+
+def describe_margins(policy: Policy) -> str:
+    text = "A state is far from the demonstrations once one input is a margin outside its range."
+    return text + " Under way, joints get more room." * bool(policy.setting)
+
+
+def familiar_rows(policy: Policy) -> list[tuple]:
+    """For each watched input, what `FAMILIAR_TITLES` name."""
+    if (known := policy.familiar) is None:
+        return []
+    rows = zip(known.names, known.low, known.high, known.margins, watched_units(policy))
+    return [row for row, margin in zip(rows, known.margins) if margin > 0]
 
 
 def errors_by_output(policy: Policy) -> dict[str, list[float]]:

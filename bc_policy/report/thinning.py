@@ -32,7 +32,13 @@ def whole(table: np.ndarray) -> np.ndarray:
     return np.isfinite(table).all(axis=1)
 
 
+def last_known(table: np.ndarray) -> np.ndarray:
+    """The last whole row, or NaN if there is none."""
+    rows = np.flatnonzero(whole(table))
+    return table[rows[-1]] if len(rows) else np.full(table.shape[1], np.nan)
+
+
 def last_goal(episode: Episode) -> np.ndarray | None:
     """The position that the episode was last heading for."""
-    rows = np.flatnonzero(whole(episode.goal[:, :3]))
-    return episode.goal[rows[-1], :3] if len(rows) else None
+    goal = last_known(episode.goal[:, :3])
+    return None if np.isnan(goal[0]) else goal

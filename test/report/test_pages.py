@@ -8,10 +8,14 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.familiar import Familiar, watched_names
 from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
-from bc_policy.control.setting import Gripper
+from bc_policy.control.scene_features import SceneFeatures
+from bc_policy.control.sensors import NUMBERS, Sensor
+from bc_policy.control.setting import Gripper, Setting
 from bc_policy.data.folder import write_dataset
+from bc_policy.report.summaries import describe_policy
 from bc_policy.report.thinning import rows_of
 
 pytest.importorskip("matplotlib")
@@ -48,11 +52,13 @@ def plain(cli):
 
 def test_a_datasets_page_has_its_plots_and_its_findings(cli, demos):
     gappy = rows_of(demos.episodes[1], np.r_[:100, 150:250])
-    write_dataset(replace(demos, episodes=[demos.episodes[0], gappy]), Path("demos"))
+    episodes = [replace(e, sensors=e.time[:, None]) for e in (demos.episodes[0], gappy)]
+    sensors = [Sensor("wrench", NUMBERS, ("force.z",))]
+    write_dataset(replace(demos, episodes=episodes, sensors=sensors), Path("demos"))
     values = cli.ok("inspect", "demos", "--html", "page")
     page = Reader("page")
     assert set(values) == {"episodes", "frames", "joints", "duration_s", "findings"}
-    assert page.plots == ["Joint paths", "Actions", "Tip paths", "Coverage", "Timing"]
+    assert page.plots == ["Joint paths", "Actions", "Sensors", "Tip paths", "Coverage", "Timing"]
     assert values["findings"] and all(finding in page.text for finding in values["findings"])
 
 
@@ -96,6 +102,27 @@ def test_an_mlps_loss_curve_ends_at_its_training_error(cli, plain):
     first, *_, last = values["details"]["loss_curve"]
     assert last == pytest.approx([50, values["train_mse"]], rel=0.05) and last[1] < first[1]
     assert Reader("page").plots == ["Errors by output", "Loss"]
+
+
+def test_a_policy_with_sensors_shows_its_network_and_its_familiar_ranges(cli, demos):
+    sensors = [Sensor.of_pose("<object>")]
+    setting = Setting(
+        demos.joints, demos.urdf, demos.tip_link, sensors=sensors, memory_period_s=0.05
+    )
+    layers = [(np.ones(shape), np.ones(shape[0])) for shape in ((8, 8), (6, 6), (6, 2))]
+    network = Network(layers[:1], modes=2, memory=layers[1:])
+    familiar = Familiar(watched_names(setting), [-0.5] * 12, [0.75] * 12, [0.125] * 9 + [0.0] * 3)
+    training = {"preset": None, "samples": 9, "episodes": 1, "frames": 9, "duration_s": 1.0}
+    training |= {"train_mse": 1.0, "notes": [], "choice": "It won.", "spectral_radius": 1.25}
+    training |= {"details": {"loss_curve": [[1, 0.5], [2, -1.5]]}}
+    policy = Policy("mixture", network, SceneFeatures(points=[0]), setting, training, familiar)
+    bc_policy.save_policy(policy, "policy")
+    values = cli.ok("inspect", "policy", "--html", "page")
+    last = {"input": "<object>.z", "least": -0.5, "greatest": 0.75, "margin": 0.125, "unit": "m"}
+    assert values["familiar"][-1] == last and values["input_units"][-4:-2] == ["m", "rad"]
+    for text in (Reader("page").text, " ".join(describe_policy(policy)[1])):
+        for words in ("It won.", "1.2500", "memory of 2 numbers", "2 candidates", "0.125"):
+            assert words in text
 
 
 def test_an_empty_dataset_and_a_hand_made_policy_have_pages(cli, demos):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from bc_policy.control.sensors import sensor_spans
 from bc_policy.control.spaces import JointVelocity
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.report.checks import Fault
@@ -45,8 +46,10 @@ def track_of(dataset: Dataset, episode: Episode) -> Track:
     points, actions = rows_of(episode, rows), steps[rows]
     if dataset.action_space == JointVelocity.name:  # other actions also hold the arm up
         actions = np.where(whole(points.action)[:, None], points.action, actions)
-    # A goal 1 cm away counts as 0.1 rad on a joint.
-    states = np.hstack((points.q, 10 * np.nan_to_num(points.goal), np.nan_to_num(points.gripper)))
+    sensed = [i for sensor, span in sensor_spans(dataset.sensors) for i in span[: sensor.positions]]
+    # A goal or an object 1 cm away counts as 0.1 rad on a joint.
+    places = 10 * np.hstack((points.goal, points.sensors[:, sensed]))
+    states = np.nan_to_num(np.hstack((points.q, places, points.gripper)))
     return Track(episode.name, states, actions)
 
 

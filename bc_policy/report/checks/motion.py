@@ -1,4 +1,4 @@
-"""What the arm itself did: waiting, meeting its limits, nearing a singularity, missing its goal.
+"""What the arm itself did: waiting, meeting its limits, nearing a singularity.
 
 These take episodes in which every row has its positions.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode, gap_threshold
 from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import every, last_goal, thinned
+from bc_policy.report.thinning import every, thinned
 
 _IDLE_S = 3.0
 _IDLE_STEP_S = 0.25
@@ -18,7 +18,6 @@ _AT_LIMIT = 0.002  # of a joint's range
 _AT_LIMIT_SHARE = 0.1  # of the frames
 _SINGULAR = 0.08  # `Robot.dexterity`
 _POSE_RATE, _MAX_POSES = 10.0, 3000
-_MISSED_M = 0.05
 
 
 def short_way(steps: np.ndarray) -> np.ndarray:
@@ -76,10 +75,3 @@ def pose_faults(dataset: Dataset, episode: Episode) -> Iterator[Fault]:
             f"{min(dexterity):.0%} of its usual dexterity",
             "Small moves of the tip need fast joints there; bend the elbow and the wrist more",
         )
-    if (goal := last_goal(episode)) is not None:
-        distance = float(np.linalg.norm(robot.tips(episode.q[-1:]) - goal))
-        if distance > _MISSED_M:
-            yield Fault(
-                f"the tip ends {distance:.2f} m from its goal",
-                "Drop the episode if it failed; otherwise check the goal's frame and the tip link",
-            )

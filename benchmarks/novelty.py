@@ -56,7 +56,7 @@ def count(task: Task, policy: Policy, shown: np.ndarray, trials: int, seed: int)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[3001, 3002, 3003])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[4001, 4002, 4003])
     print("| Task | Demonstrations | Stopped, of runs that would succeed | Stopped, of far runs |")
     print("| --- " * 4 + "|")
     for name, number, trials in CASES:

@@ -52,7 +52,9 @@ def train(method: str, data: Dataset, seed: int) -> Policy:
     if method == "textbook":
         return textbook
     lessons = [lesson_of(data, textbook.setting, e, every_row=True) for e in data.episodes]
-    table = Matrices.joined([Matrices(x.states, x.actions, np.array([len(x.rows)])) for x in lessons])
+    table = Matrices.joined(
+        [Matrices(x.states, x.actions, np.array([len(x.rows)])) for x in lessons]
+    )
     return replace(textbook, network=Foreign(baselines.METHODS[method](table, seed)))
 
 

@@ -85,7 +85,7 @@ def task_for(policy: "Policy", arguments: Namespace) -> "Task":
     from bc_policy.sim.tasks import TASKS
 
     setting = policy.require_setting()
-    bundled = setting.urdf in (task.bundled_urdf() for task in TASKS.values())
+    bundled = any(task.is_own_arm(setting.urdf) for task in TASKS.values())
     return task_of(arguments, "" if bundled else setting.urdf, setting.tip_link)
 
 

@@ -15,10 +15,10 @@ from bc_policy.control.spaces import JointVelocity
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
-_NEAR_M = 0.03  # offsets are also given in a form that levels off beyond this
-_LEVEL_GAIN = 2.5  # 1/s
-_LEVEL_SPEED = 0.7  # rad/s
-_FLOOR_GAIN = 4.0  # 1/s
+NEAR_M = 0.03  # offsets are also given in a form that levels off beyond this
+LEVEL_GAIN = 2.5  # 1/s
+LEVEL_SPEED = 0.7  # rad/s
+FLOOR_GAIN = 4.0  # 1/s
 _ROOT_AXES = np.eye(3)
 
 
@@ -99,7 +99,7 @@ class SceneFeatures(Features):
         The goal's full distance from an object is none of them: a fit tells episodes apart by it.
         """
         lengths = np.sqrt((offsets * offsets).sum(axis=-1, keepdims=True))
-        parts = offsets[..., : self.tip_offsets, :], offsets / (lengths + _NEAR_M)
+        parts = offsets[..., : self.tip_offsets, :], offsets / (lengths + NEAR_M)
         flat = np.concatenate(parts, axis=-2)
         flat = flat.reshape(*others.shape[:-1], 3 * flat.shape[-2])
         return np.concatenate((flat, others), axis=-1)
@@ -116,9 +116,9 @@ class SceneFeatures(Features):
             turn = output[3:6]
         else:
             turn = self._tilt(robot)
-            turn = turn * min(_LEVEL_GAIN, _LEVEL_SPEED / max(math.hypot(*turn), 1e-9))
+            turn = turn * min(LEVEL_GAIN, LEVEL_SPEED / max(math.hypot(*turn), 1e-9))
         twist = np.concatenate((output[:3].dot(self.axes(robot, state)), turn))
-        twist[2] = max(twist[2], _FLOOR_GAIN * (self.floor - robot.tip[2]))
+        twist[2] = max(twist[2], FLOOR_GAIN * (self.floor - robot.tip[2]))
         if self.settled and math.hypot(*self.to_goal(robot, state)) < self.settled:
             twist *= 0.0
         action = space.of_velocity(robot, state.q, state.qd, robot.resolve(twist))

@@ -45,13 +45,13 @@ class Scene:
         found |= {
             "usual_point": features.usual[:3],
             "usual_rotation": pinocchio.exp3(np.array(features.usual[3:], dtype=float)),
-            "soft_radius": scene_features._NEAR_M,
+            "soft_radius": scene_features.NEAR_M,
             "lowest": features.floor,
-            "floor_gain": scene_features._FLOOR_GAIN,
+            "floor_gain": scene_features.FLOOR_GAIN,
         }
         if not features.turning:
-            found["level_gain"] = scene_features._LEVEL_GAIN
-            found["level_speed"] = scene_features._LEVEL_SPEED
+            found["level_gain"] = scene_features.LEVEL_GAIN
+            found["level_speed"] = scene_features.LEVEL_SPEED
         return found | ({"settled": features.settled} if features.settled else {})
 
     def switches(self) -> dict[str, int]:

@@ -36,8 +36,8 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
         high[goal] = np.maximum(high[goal], np.max(tips, axis=0))
 
     # The least and the greatest margin, in rad and in m.
-    turn, shift = 0.55 + 1.0 / len(lessons), min(0.09 + 0.85 / len(lessons), 0.45)
-    places = 0.75 * shift, shift
+    turn, shift = 0.55 + 1.0 / len(lessons), min(0.08 + 0.96 / len(lessons), 0.5)
+    places = shift, shift
     kinds = [(joints, (0.6 * turn, turn)), (goal, places)]
     for sensor, span in sensor_spans(setting.sensors):
         start = goal.stop + span.start

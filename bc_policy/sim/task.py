@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 from typing import ClassVar
+from xml.etree.ElementTree import canonicalize
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Task:
     def __init__(self, urdf: str = "", tip_link: str = "") -> None:
         self.robot = robot = Robot(urdf or self.bundled_urdf(), tip_link)
         self.ready = np.array(self.ready_pose)
-        if robot.urdf != self.bundled_urdf() or len(robot.joints) != len(self.ready):
+        if not self.is_own_arm(robot.urdf) or len(robot.joints) != len(self.ready):
             self.ready = self._find_ready_pose()
         margin = 0.05 * np.minimum(robot.upper - robot.lower, 2 * np.pi)
         self._low = np.maximum(self.ready - self.spread, robot.lower + margin)
@@ -51,6 +52,12 @@ class Task:
     @classmethod
     def bundled_urdf(cls) -> str:
         return (files("bc_policy.sim") / "robots" / cls.arm).read_text(encoding="utf-8")
+
+    @classmethod
+    def is_own_arm(cls, urdf: str) -> bool:
+        """Whether a description is the bundled one, however its XML is spelt."""
+        own = canonicalize(cls.bundled_urdf(), strip_text=True)
+        return bool(urdf) and canonicalize(urdf.strip(), strip_text=True) == own
 
     @property
     def gripper(self) -> Gripper | None:

@@ -52,7 +52,9 @@ def shapes(robot: Robot, task: Task | None, moment: Moment) -> list[Rod | Block]
     if task and task.tool:
         radius /= 2  # or the wrist would hide the tool
         drawn += _furniture(task, moment) + _tool(robot, task, moment.closure)
-        points[-1, 2] += props.TOOL_LENGTH_M
+        points[np.linalg.norm(points - robot.tip, axis=1) < props.TOOL_LENGTH_M, 2] += (
+            props.TOOL_LENGTH_M
+        )
     else:
         drawn.append(Rod(points[-1], points[-1], 1.4 * radius, _TIP))
     for start, end in pairwise(points):

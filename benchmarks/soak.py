@@ -78,7 +78,9 @@ def main() -> None:
     print(
         f"{arguments.minutes:g} minutes, {'one core busy' if arguments.busy else 'no added load'}"
     )
-    print(f"False stops: {len(stops)}", *stops, sep="\n")
+    faults = [stop for stop in stops if "far outside the demonstrations" not in stop]
+    print(f"False stops: {len(faults)}", *faults, sep="\n")
+    print(f"Goals: {len(memory)}, of which {len(stops) - len(faults)} were given up as unfamiliar")
     print(
         f"Joint states: {len(sent)} sent, {kept} recorded; "
         f"the longest interval was {np.diff(sent).max() / 1e6:.0f} ms"

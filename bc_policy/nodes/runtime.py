@@ -4,6 +4,7 @@ Nodes have one thread. Topics and services are polled, since one turn of rclpy's
 several whole control steps. It is only spun now and then, for the parameter services.
 """
 
+import ctypes
 import gc
 import math
 import os
@@ -33,6 +34,7 @@ from bc_policy.nodes.transport import without_shared_memory
 LAUNCHER_VARIABLE = "BC_POLICY_LAUNCHER"
 
 _ANSWER_PERIOD_S = 0.02
+_LOCK_PAGES_IN_USE = 1 | 4  # MCL_CURRENT and MCL_ONFAULT
 _SPIN_PERIOD_S = 0.2
 _ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
 
@@ -110,6 +112,10 @@ class Runtime:
         """Tick until the process is to end."""
         gc.collect()
         gc.freeze()  # or a full collection walks every imported module in the middle of a tick
+        if sys.platform == "linux":
+            # Code that runs rarely, such as a stop's, must not have to be read from disk again.
+            # Where locking is not permitted, this changes nothing.
+            ctypes.CDLL(None).mlockall(_LOCK_PAGES_IN_USE)
         for now in ticks(period):
             if self._launcher and os.getppid() != self._launcher:
                 self.ending = "the process that launched it ended"

@@ -17,7 +17,8 @@ demo: venv
 	$(BIN)/bc_policy demo
 
 test: lint
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -p xdist.plugin -n logical --maxprocesses 4 -m "not realtime"
+	$(BIN)/python -m pytest -m realtime
 
 lint: venv
 	$(BIN)/ruff check .

@@ -38,7 +38,9 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
+  <test_depend>python3-gymnasium-pip</test_depend>
   <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-joblib</test_depend>
   <test_depend>python3-mujoco-pip</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-pytorch-pip</test_depend>

@@ -41,6 +41,7 @@ EXTRAS["dev"] = [
     "onnxruntime",
     "pyte",
     "pytest>=8.4",
+    "pytest-xdist",
     "pyyaml",
     "ruff",
 ]

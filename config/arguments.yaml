@@ -11,6 +11,8 @@ autostart: 'Start once, as soon as nothing is missing. Default: false.'
 max_tip_speed: 'Of the tool point, in m/s. From 0.001 to 5. Default: 0.25.'
 max_joint_velocity: 'In rad/s; the URDF''s limits apply too. From 0.001 to 20. Default: 1.0.'
 max_joint_acceleration: 'In rad/s². From 0.01 to 1000. Default: 4.0.'
+max_novelty: 'How far from its demonstrations a policy may go, in margins. It slows from 70% of this.
+  From 0.01 to 1000000000. Default: 1.0.'
 tip_offset: The tool point, as x,y,z in m in the tip link's frame.
 workspace: 'A box for the tool point: least x,y,z, then greatest, in m. Empty: a policy''s own.'
 wrench_topic: A WrenchStamped topic, for the force limit.
@@ -32,6 +34,9 @@ gripper_effort: 'The effort in a gripper action''s goal. 0: its default. From 0 
 action_space: 'Empty: the dataset''s; for a new one, torques on an effort controller, else velocities.
   One of: joint_velocity, joint_position, joint_torque, twist.'
 dataset: 'The dataset folder to make or to add to. Default: demos.'
-task: 'The simulated task. One of: planar, reach, reach_pose. Default: reach.'
+sensors: 'Topics whose numbers join the state. Empty: the dataset''s; for a new one, object and keypoints
+  if they are published.'
+task: 'The simulated task. Empty: reach. One of: planar, reach, reach_pose, push, pick_place, wipe,
+  cable, cloth.'
 state_rate: 'Simulated joint states a second. From 20 to 5000. Default: 500.0.'
 seed: Seeds the simulated starts and goals. From 0 to 2147483648.

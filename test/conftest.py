@@ -15,6 +15,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"graph", "terminal"} & set(item.fixturenames):
+            item.add_marker("realtime")
+
+
 @pytest.fixture(scope="session")
 def samples():
     """The folder of real recordings and URDFs, which is not part of the repository."""

@@ -52,7 +52,7 @@ class SimStation:
         self._controller.stop("the arm was reset")
         trial = self._task.draw(episode_rng(self._seed, LIVE, self._draws))
         self._draws += 1
-        self._plant.reset(trial.start, trial.objects)
+        self._plant.reset(trial)
         self._inputs = Inputs([], [], goal=trial.goal)
         self._plant.sense(self._now, self._inputs)
         self._controller.gripper = None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from bc_policy.control.setting import State
+from bc_policy.control.setting import NOTHING, State
 from bc_policy.control.spaces import JointVelocity
 
 if TYPE_CHECKING:
@@ -39,6 +39,10 @@ class Features:
     ) -> np.ndarray:
         """The action that the network's output stands for."""
         return output
+
+    def start(self, robot: "Robot | None", q: np.ndarray, sensors: np.ndarray) -> np.ndarray:
+        """What a run's states keep of its first moment."""
+        return NOTHING
 
 
 @dataclass
@@ -113,17 +117,25 @@ class PathFeatures(BlockFeatures):
     def _knots(self) -> np.ndarray:
         return np.array(self.knots)
 
-    def locate(self, state: State) -> tuple[int, np.ndarray, np.ndarray]:
-        """The knot behind the state's progress, the step to the next, and the arm's offset."""
+    def start(self, robot: "Robot | None", q: np.ndarray, sensors: np.ndarray) -> np.ndarray:
+        return q if self.anchors else NOTHING
+
+    def _place(self, state: State) -> tuple[int, float]:
+        """The knot behind the state's progress, and the share of the way to the next."""
         steps = len(self.knots) - 1
         place = min(max(float(state.progress[0]), 0.0), 1.0) * steps
         knot = min(int(place), steps - 1)
+        return knot, place - knot
+
+    def locate(self, robot: "Robot | None", state: State) -> tuple[int, np.ndarray, np.ndarray]:
+        """The knot behind the state's progress, the step to the next, and the arm's offset."""
+        knot, share = self._place(state)
         step = self._knots[knot + 1] - self._knots[knot]
-        offset = self._knots[knot] + (place - knot) * step - state.q
+        offset = self._knots[knot] + share * step - state.q
         if self.anchors:
             shift = self._wrapped(state.start - self._knots[0])
             change = self.anchors[knot + 1] - self.anchors[knot]
-            offset += (self.anchors[knot] + (place - knot) * change) * shift
+            offset += (self.anchors[knot] + share * change) * shift
             step = step + change * shift
         return knot, step, self._wrapped(offset)
 
@@ -138,10 +150,10 @@ class PathFeatures(BlockFeatures):
         return min(max(1.5 - lag / 2, 0.0), 1.0) / self.duration if state.progress[0] < 1 else 0.0
 
     def velocities(self, robot: "Robot | None", state: State) -> np.ndarray:
-        _, step, offset = self.locate(state)
+        _, step, offset = self.locate(robot, state)
         along = step * (self.pace(state, offset) * (len(self.knots) - 1))
         back = offset * min(self.gain, self.speed / max(*map(abs, offset.tolist()), 1e-12))
         return np.array((along, back))
 
     def grip(self, state: State) -> list[float]:
-        return [self.closures[-1 if state.progress[0] >= 1 else self.locate(state)[0]]]
+        return [self.closures[-1 if state.progress[0] >= 1 else self._place(state)[0]]]

@@ -49,7 +49,7 @@ class Pilot:
 
     def reset(self) -> None:
         self.progress = np.zeros(int(self.setting.has_progress))
-        self._start = None if self.setting.has_start else NOTHING
+        self._start: np.ndarray | None = None
         self._memory_due = self._rested = 0.0
         self.arrived = False
         self._policy.reset()
@@ -84,7 +84,7 @@ class Pilot:
         if self._order:
             q, qd = q[self._order], qd[self._order]
         if self._start is None:
-            self._start = q
+            self._start = self._policy.features.start(robot, q, sensors)
         error = NOTHING
         if robot and setting.goal_size:
             error = robot.error_to(self._end_pose if goal is None else goal, setting.goal_size)
@@ -117,7 +117,7 @@ class Pilot:
     def _advance(self, state: State, velocity: np.ndarray, elapsed: float) -> None:
         features = self._policy.features
         if isinstance(features, PathFeatures):
-            offset = features.locate(state)[2]
+            offset = features.locate(self._robot, state)[2]
             self.arrived = state.progress[0] >= 1 and np.abs(offset).max() < features.tolerance / 2
             self.progress = state.progress + elapsed * features.pace(state, offset)
         elif isinstance(features, TipFeatures):

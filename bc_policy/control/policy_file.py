@@ -94,7 +94,12 @@ def _parse(arrays: dict[str, np.ndarray]) -> Policy:
 
 
 def _features(kind: str, **fields: Any) -> Features:
-    if kind == "scene":  # it needs Pinocchio, which other policies may do without
+    # These two need Pinocchio, which other policies may do without.
+    if kind == "guided":
+        from bc_policy.control.guided_features import GuidedFeatures
+
+        return GuidedFeatures(**fields)
+    if kind == "scene":
         from bc_policy.control.scene_features import SceneFeatures
 
         return SceneFeatures(**fields)

@@ -1,7 +1,7 @@
 """Kinematics of one arm. Lengths are in metres, and vectors in the URDF's root frame."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -50,7 +50,7 @@ class Robot:
         self._data = self._model.createData()
         self._frame = self._model.getFrameId(self.tip_link, pinocchio.FrameType.BODY)
         self._tip = self._data.oMf[self._frame].translation  # a view, which follows each update
-        self._rotation = self._data.oMf[self._frame].rotation
+        self.rotation = self._data.oMf[self._frame].rotation
         self._offset = np.array(tip_offset) if len(tip_offset) else None
         self.update(np.zeros(len(chain)))
 
@@ -73,7 +73,7 @@ class Robot:
         self.tip: np.ndarray = self._tip.copy()
         linear = self.jacobian[:3]
         if self._offset is not None:
-            linear = linear - pinocchio.skew(self._rotation @ self._offset) @ self.jacobian[3:]
+            linear = linear - pinocchio.skew(self.rotation @ self._offset) @ self.jacobian[3:]
         self.tool_rows: list[list[float]] = linear.tolist()  # the tool point's Jacobian
         self._inverses: np.ndarray | None = None
 
@@ -85,12 +85,12 @@ class Robot:
 
     def tool_point(self) -> list[float]:
         return (
-            self.tip if self._offset is None else self.tip + self._rotation @ self._offset
+            self.tip if self._offset is None else self.tip + self.rotation @ self._offset
         ).tolist()
 
     def pose(self) -> np.ndarray:
         """The tip's position, then its orientation as a rotation vector."""
-        return np.concatenate((self.tip, pinocchio.log3(self._rotation)))
+        return np.concatenate((self.tip, pinocchio.log3(self.rotation)))
 
     def error_to(self, goal: np.ndarray, size: int) -> np.ndarray:
         """Goal − tip; for a `size` of 6, then the turn to the goal's orientation, if it has one."""
@@ -99,7 +99,7 @@ class Robot:
             return error
         turn = np.zeros(3)
         if len(goal) == 6 and not math.isnan(goal[3]):
-            turn = pinocchio.log3(pinocchio.exp3(goal[3:].copy()) @ self._rotation.T)
+            turn = pinocchio.log3(pinocchio.exp3(goal[3:].copy()) @ self.rotation.T)
         return np.concatenate((error, turn))
 
     @cached_property
@@ -108,11 +108,13 @@ class Robot:
 
     def tips(self, positions: np.ndarray) -> np.ndarray:
         """The tip's position for each row of joint positions."""
-        path = np.empty((len(positions), 3))
-        for row, q in enumerate(positions):
+        return np.reshape([self.tip for _ in self.through(positions)], (-1, 3))
+
+    def through(self, positions: np.ndarray) -> Iterator[None]:
+        """Move to each row of joint positions in turn."""
+        for q in positions:
             self.update(np.array(q, dtype=float))
-            path[row] = self.tip
-        return path
+            yield
 
     def skeleton(self) -> np.ndarray:
         """The origin of each joint, then the tip."""

@@ -1,8 +1,9 @@
 """The one closed loop: a controller on any plant, until its task is done."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ GOAL_TOLERANCE_RAD = 0.05
 REST_SPEED = 0.01  # m/s of the tip
 REST_JOINT_SPEED = 0.05  # rad/s
 REST_S = 0.2
+_SETTLING_S = 1.5  # allowed after a run has ended
 NO_OBJECTS = np.empty((0, 6))
 
 
@@ -26,9 +28,10 @@ class Trial(NamedTuple):
     """How a run begins. Each object is a position and a rotation vector."""
 
     start: np.ndarray
-    goal: np.ndarray | None
+    goal: np.ndarray | None = None
     objects: np.ndarray = NO_OBJECTS
     end: np.ndarray = NOTHING  # joint positions that reach the goal, where those are known
+    physics: Mapping[str, float] = MappingProxyType({})  # factors on the objects' properties
 
 
 class Sight(NamedTuple):
@@ -56,7 +59,7 @@ Operator = Callable[[Sight], Steering]
 class Plant(Protocol):
     """An arm that takes joint velocities, and whatever it works on."""
 
-    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None: ...
+    def reset(self, trial: Trial) -> None: ...
 
     def sense(self, now: float, inputs: Inputs) -> np.ndarray:
         """Fill in what the controller is told, and return where the objects truly are."""
@@ -67,8 +70,8 @@ class Plant(Protocol):
 class IdealPlant:
     """An arm and a gripper that move exactly as commanded."""
 
-    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
-        self._q, self._qd, self._closure = q.tolist(), [0.0] * len(q), 0.0
+    def reset(self, trial: Trial) -> None:
+        self._q, self._qd, self._closure = trial.start.tolist(), [0.0] * len(trial.start), 0.0
 
     def sense(self, now: float, inputs: Inputs) -> np.ndarray:
         inputs.q, inputs.qd, inputs.gripper = self._q, self._qd, self._closure
@@ -151,7 +154,7 @@ class Witness:
         success = self.judge(sight) and (goal is not None or reason == FINISHED)
         if reason:
             self._ended_at = min(self._ended_at, sight.now)
-        if not success and sight.now < min(self.duration, self._ended_at + 3 * REST_S):
+        if not success and sight.now < min(self.duration, self._ended_at + _SETTLING_S):
             return None
         time, q, qd, tip, objects, *chosen = map(np.array, zip(*self._rows))
         actions, gripper, sensed = chosen
@@ -169,7 +172,7 @@ def roll_out(
 ) -> Rollout:
     """Run the judge's trial, for at most `duration` seconds."""
     robot, trial, witness = controller.robot, judge.trial, Witness(judge, duration)
-    plant.reset(trial.start, trial.objects)
+    plant.reset(trial)
     inputs, tick = Inputs([], [], goal=trial.goal), 0
     plant.sense(0.0, inputs)
     robot.update(trial.start)

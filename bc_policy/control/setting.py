@@ -37,7 +37,7 @@ class State:
     error: np.ndarray  # goal − tip; for a pose, then the rotation vector from tip to goal
     gripper: np.ndarray  # its closure
     sensors: np.ndarray
-    start: np.ndarray  # the joint positions at which the run began
+    start: np.ndarray  # what the features keep of the moment when the run began
     progress: np.ndarray  # along a taught path, from 0 to 1
 
     def flat(self) -> np.ndarray:
@@ -60,7 +60,8 @@ class Setting:
     visited: list[list[float]] = field(default_factory=list)  # a sample of all those shown
     longest_s: float = 0.0
     sensors: list[Sensor] = field(default_factory=list)
-    has_start: bool = False
+    has_start: bool = False  # whether a state keeps the joint positions at the start of its run
+    cues: list[str] = field(default_factory=list)  # or these other things of that moment
     memory_period_s: float = 0.0  # between the steps of a recurrent policy's memory
 
     @property
@@ -79,7 +80,7 @@ class Setting:
         errors = [f"{part}.{axis}" for part in ("goal_minus_tip", "turn_to_goal") for axis in "xyz"]
         names += errors[: self.goal_size]
         names += ["gripper.closure"] * self.has_gripper + sensor_names(self.sensors)
-        names += [f"{joint}.start" for joint in self.joints] * self.has_start
+        names += [f"{joint}.start" for joint in self.joints] * self.has_start + self.cues
         return names + ["progress"] * self.has_progress
 
     @property
@@ -90,7 +91,7 @@ class Setting:
     def split(self, states: np.ndarray) -> list[State]:
         """Each row of a matrix of states, in parts."""
         count = len(self.joints)
-        sensed, start = len(sensor_names(self.sensors)), count * self.has_start
+        sensed, start = len(sensor_names(self.sensors)), count * self.has_start + len(self.cues)
         ends = np.cumsum((count, count, self.goal_size, self.has_gripper, sensed, start))
         parts = map(np.ascontiguousarray, np.split(states, ends, axis=1))
         return [State(*row) for row in zip(*parts)]

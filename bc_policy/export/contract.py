@@ -183,7 +183,9 @@ def _test_states(policy: Policy, scene: "Scene | None") -> np.ndarray:
     states = rng.uniform(low, high, (_TEST_ROWS, size))
     if setting and isinstance(policy.features, PathFeatures):
         states[:, -1] = np.linspace(0, 1, _TEST_ROWS)
-        offsets = np.array([policy.features.locate(state)[2] for state in setting.split(states)])
+        offsets = np.array(
+            [policy.features.locate(None, state)[2] for state in setting.split(states)]
+        )
         astray = policy.features.tolerance * rng.uniform(-2, 2, offsets.shape)
         states[:, : len(setting.joints)] += offsets + astray
     elif setting:

@@ -24,7 +24,15 @@ _TRIED = 6
 def fit_arm(blank: Policy, data: Dataset, episodes: list[Episode], options: Options) -> Taught:
     """`blank` has its setting."""
     free_form = options.model not in (AUTO, "ridge", "mlp") or bool(blank.features.custom)
-    if free_form or _objects_vary(data, episodes):
+    if free_form:
+        return _fit_scene(blank, data, episodes, options)
+    if _objects_vary(data, episodes):
+        from bc_policy.learn.guided import LEAST_EPISODES, fit_guided
+
+        if not blank.require_setting().needs_goal and len(episodes) >= LEAST_EPISODES:
+            guided = fit_guided(blank, data, episodes, options)
+            if guided[1].summary["path_error_m"] < _SAME_PLACE_M:
+                return guided
         return _fit_scene(blank, data, episodes, options)
     blind = _fit_blind(blank, data, episodes, options)
     if not (data.sensors and data.robot):

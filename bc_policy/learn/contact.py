@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from bc_policy.control.limits import Vector
 from bc_policy.control.policy import Policy
-from bc_policy.control.rollout import NO_OBJECTS, IdealPlant, Judge, Sight, Trial, roll_out
+from bc_policy.control.rollout import IdealPlant, Judge, Sight, Trial, roll_out
 from bc_policy.control.step import Controller, Inputs
 from bc_policy.learn.samples import Lesson
 
@@ -51,10 +51,10 @@ class FittedScene(IdealPlant):
         gram = np.einsum("nax,nbx->ab", ways, ways) + _SLOW * len(ways) * np.eye(3)
         return np.linalg.solve(gram, np.einsum("nax,nx->a", ways, self._moved[near].reshape(-1, 3)))
 
-    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
-        """Here, `objects` is one row of all the sensors' readings."""
-        super().reset(q)
-        self._readings = objects[0].copy()
+    def reset(self, trial: Trial) -> None:
+        """Here, the trial's objects are one row of all the sensors' readings."""
+        super().reset(trial)
+        self._readings = trial.objects[0].copy()
 
     def sense(self, now: float, inputs: Inputs) -> np.ndarray:
         super().sense(now, inputs)

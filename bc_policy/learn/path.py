@@ -49,11 +49,11 @@ def fit_path(
         shapes.append(mean_by(knots, track.q[own]))
         shapes[-1][[0, -1]] = track.q[[0, -1]]
         weight = np.array([_UNTAUGHT_WEIGHT, 1.0, _CORRECTED_WEIGHT * len(tracks)])[track.source]
-        weights.append(_smooth(mean_by(knots, weight[own, None]), _BLEND))
+        weights.append(smooth(mean_by(knots, weight[own, None]), _BLEND))
         progress = mean_by(own, knots[:, None])[:, 0] / (len(typical.time) - 1)
         alike.append((track.episode, np.interp(track.episode.time, track.time, progress)))
 
-    path = _smooth(np.sum(np.multiply(shapes, weights), axis=0) / np.sum(weights, axis=0))
+    path = smooth(np.sum(np.multiply(shapes, weights), axis=0) / np.sum(weights, axis=0))
     duration = float(typical.time[-1] - typical.time[0])
     features = PathFeatures(
         knots=path.tolist(),
@@ -72,14 +72,12 @@ def fit_path(
         home=typical.episode.known_q[0].tolist(),
         end=typical.episode.known_q[-1].tolist(),
     )
-    options = replace(options, model=options.models("ridge")[0])
-    blank = replace(blank, model=options.model, features=features, setting=setting)
     lessons = [lesson_of(dataset, setting, episode, progress=along) for episode, along in alike]
-    fit = _fit_layers(blank, lessons, options)
-    policy = replace(blank, network=fit.network)
-    replays = [replay_path(policy, lesson) for lesson in lessons[:_MAX_REPLAYS]]
-    fit.summary |= {"replays": len(replays), "replays_reached": sum(r.success for r in replays)}
-    fit.details["stray_m"] = stray(replays) if len(alike) > len(unlike) else _NO_SHARED_PATH_M
+    policy, fit = fit_following(
+        replace(blank, features=features, setting=setting), lessons, options
+    )
+    if len(alike) <= len(unlike):
+        fit.details["stray_m"] = _NO_SHARED_PATH_M
     fit.summary["choice"] = "The episodes have no goals and share a path, which it repeats."
     if features.anchors:
         fit.summary["choice"] += " Where theirs shifted with their start, its own does too."
@@ -105,21 +103,27 @@ def _anchors(dataset: Dataset, shapes: np.ndarray) -> list[float]:
     if spread < len(shapes) * _STARTS_VARY_M**2:
         return []
     shares = np.einsum("ekx,ex->k", tips, tips[:, 0]) / spread
-    return _smooth(((shares - _NOISE_SHARE) / (1 - 2 * _NOISE_SHARE)).clip(0, 1), _BLEND).tolist()
+    return smooth(((shares - _NOISE_SHARE) / (1 - 2 * _NOISE_SHARE)).clip(0, 1), _BLEND).tolist()
 
 
-def _fit_layers(blank: Policy, lessons: list[Lesson], options: Options) -> Fit:
-    """Demonstrations never show the way back onto the path, so more correction would unlearn it."""
-    setting = blank.require_setting()
+def fit_following(blank: Policy, lessons: list[Lesson], options: Options) -> tuple[Policy, Fit]:
+    """Fit the network of a policy that has its path, with the least correction.
+
+    Demonstrations never show the way back onto the path, so more correction would unlearn it.
+    """
+    setting, options = blank.require_setting(), replace(options, model=options.models("ridge")[0])
     features = blank.features_of(np.vstack([lesson.states for lesson in lessons]))
     size = len(setting.outputs) - setting.has_gripper
     base = base_weights(np.ones(2), size, features.shape[1], [1.0] * setting.has_gripper)
     left_over = np.vstack([lesson.actions for lesson in lessons]) - features @ base.T
     least = corrected(base, features[:, None, :size], left_over[:, :size], options)[0]
-    return Fit(least.network, dict(least.summary))
+    policy = replace(blank, model=options.model, network=least.network)
+    replays = [replay_path(policy, lesson) for lesson in lessons[:_MAX_REPLAYS]]
+    summary = {"replays": len(replays), "replays_reached": sum(r.success for r in replays)}
+    return policy, Fit(least.network, least.summary | summary, details={"stray_m": stray(replays)})
 
 
-def _smooth(path: np.ndarray, rounds: int = 2) -> np.ndarray:
+def smooth(path: np.ndarray, rounds: int = 2) -> np.ndarray:
     """Even out the steps that warping leaves, and keep both ends."""
     for _ in range(rounds):
         path[1:-1] = (path[:-2] + 2 * path[1:-1] + path[2:]) / 4

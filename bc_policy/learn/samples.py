@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bc_policy.control.setting import Setting
+from bc_policy.control.setting import NOTHING, Setting
 from bc_policy.control.spaces import POSITION_LEAD_S, JointPosition
 from bc_policy.data.episode import UNTAUGHT, Dataset, Episode
 from bc_policy.data.motion import wrapped
@@ -96,6 +96,7 @@ def lesson_of(
     every_row: bool = False,
     progress: np.ndarray | None = None,
     rows: np.ndarray | None = None,
+    start: np.ndarray = NOTHING,
 ) -> Lesson:
     """Unless `every_row` is set, or `rows` are given, idle rows are left out.
 
@@ -119,8 +120,7 @@ def lesson_of(
             robot.update(position.copy())
             errors[row] = robot.error_to(goal, setting.goal_size)
     states = [q, episode.qd[rows], errors, episode.gripper[rows, :1], episode.sensors[rows]]
-    if setting.has_start:
-        states.append(np.tile(episode.known_q[0], (len(rows), 1)))
+    states.append(np.tile(episode.known_q[0] if setting.has_start else start, (len(rows), 1)))
     if progress is not None:
         states.append(progress[rows, None])
     actions = episode.action[rows]

@@ -110,7 +110,7 @@ class SimNode:
         self._arm = SimulatedArm(task)
         gripper, holding = gripper_of(settings), self._arm if task.gripper else None
         self._gripper = _SimulatedGripper(runtime, gripper, holding) if gripper else None
-        self._arm.reset(self._task.ready)
+        self._arm.reset(task.draw(episode_rng(settings.seed, LIVE, 0))._replace(start=task.ready))
         self._episode = 0
 
         self._order = np.argsort(robot.joints).tolist()
@@ -142,7 +142,7 @@ class SimNode:
         self._episode += 1
         self._controller.read()
         self._controller.reset()
-        self._arm.reset(trial.start, trial.objects)
+        self._arm.reset(trial)
         if self._gripper and self._task.gripper:
             self._gripper.reset()
         self._publish_state()

@@ -28,6 +28,7 @@ _FEATURES = {
     "state": "the state itself",
     "tip": "features that the arm's Jacobian makes of the way to the goal",
     "path": "features of the taught path, and of the way back onto it",
+    "guided": "features of a path that is bent to where the objects began",
     "scene": "what is sensed, as seen from the tip, and give the tip's velocity",
 }
 

@@ -49,6 +49,7 @@ def input_units(policy: Policy) -> list[str]:
     units = positions + space_units("joint_velocity", setting.joints, policy.robot)
     units += (["m"] * 3 + ["rad"] * 3)[: setting.goal_size] + [_CLOSURE] * setting.has_gripper
     units += sensor_units(setting.sensors) + positions * setting.has_start
+    units += ["m; a turn counts 0.1 m a radian"] * len(setting.cues)
     return units + ["0 at the path's start, 1 at its end"] * setting.has_progress
 
 

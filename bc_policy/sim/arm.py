@@ -6,9 +6,10 @@ import numpy as np
 from bc_policy.control.dynamics import ROTOR_INERTIA
 from bc_policy.control.laws import EffortLaw
 from bc_policy.control.limits import Vector
-from bc_policy.control.rollout import NO_OBJECTS
+from bc_policy.control.rollout import Trial
 from bc_policy.control.step import Inputs
 from bc_policy.errors import InputError
+from bc_policy.sim import soft_body
 from bc_policy.sim.furnishing import furnish, wxyz
 from bc_policy.sim.task import Task
 
@@ -23,27 +24,40 @@ class SimulatedArm:
     """
 
     def __init__(self, task: Task) -> None:
+        self._task = task
+        self._soft: soft_body.SoftBody | None = None
+        self._build(task.draw(np.random.default_rng(0)))
+
+    def _build(self, trial: Trial) -> None:
+        task = self._task
         try:
-            self._model = model = _compile(task)
+            self._model = model = _compile(task, trial)
         except ValueError as error:
             raise InputError(f"MuJoCo cannot simulate this URDF: {error}") from error
-        self._task, self._data = task, mujoco.MjData(model)
+        self._data = mujoco.MjData(model)
         self._arm = arm = slice(len(task.robot.joints))
         stiffness = model.dof_M0[arm] * _SERVO_FREQUENCY**2
         model.actuator_gainprm[arm, 0], model.actuator_biasprm[arm, 1] = stiffness, -stiffness
         model.actuator_biasprm[arm, 2] = -2 * model.dof_M0[arm] * _SERVO_FREQUENCY
         self._fingers = slice(arm.stop, model.nu)
-        self._loose = self._data.qpos[model.nu :].reshape(-1, 7)  # a view of the objects' poses
+        loose = 7 * sum(box.loose for box in task.boxes)
+        self._loose = self._data.qpos[model.nu :][:loose].reshape(-1, 7)  # a view of their poses
+        self._longest_step = soft_body.MAX_TIMESTEP_S if task.soft else MAX_TIMESTEP_S
+        if task.soft:
+            self._soft = soft_body.SoftBody(model, self._data, task.soft, trial.objects)
         self._links = np.flatnonzero(model.body_gravcomp)
 
-    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
+    def reset(self, trial: Trial) -> None:
+        if self._soft:  # its shape and its physics are a part of the model
+            self._build(trial)
         mujoco.mj_resetData(self._model, self._data)
-        self._data.qpos[self._arm] = self._data.act[:] = q
+        self._data.qpos[self._arm] = self._data.act[:] = trial.start
         if gripper := self._task.gripper:
             self._data.qpos[self._fingers] = self._data.ctrl[self._fingers] = gripper.open
-        for place, pose in zip(self._loose, objects):
+        for place, pose in zip(self._loose, trial.objects):
             place[:3], place[3:] = pose[:3], wxyz(pose)
         self._use_servos(True)
+        mujoco.mj_forward(self._model, self._data)
 
     def _use_servos(self, used: bool) -> None:
         self._model.body_gravcomp[self._links] = used
@@ -63,6 +77,8 @@ class SimulatedArm:
 
     def objects(self) -> np.ndarray:
         """A position and a rotation vector for each."""
+        if self._soft:
+            return self._soft.objects()
         poses = self._loose[:, :6].copy()
         for pose, place in zip(poses, self._loose):
             mujoco.mju_quat2Vel(pose[3:], place[3:], 1.0)
@@ -97,9 +113,12 @@ class SimulatedArm:
         self._run(duration, closure)
 
     def _run(self, duration: float, closure: float | None) -> None:
-        if closure is not None and self._task.gripper:
-            self.move_finger(self._task.gripper.position(closure))
-        steps = max(round(duration / MAX_TIMESTEP_S), 1)
+        gripper = self._task.gripper
+        if gripper and closure is not None:
+            self.move_finger(gripper.position(closure))
+        if gripper and self._soft:
+            self._soft.follow(float(gripper.closure(self.finger)))
+        steps = max(round(duration / self._longest_step), 1)
         self._model.opt.timestep = duration / steps
         mujoco.mj_step(self._model, self._data, steps)
 
@@ -111,20 +130,20 @@ class TorqueDrivenArm(SimulatedArm):
         super().__init__(task)
         self._law = law
 
-    def reset(self, q: np.ndarray, objects: np.ndarray = NO_OBJECTS) -> None:
-        super().reset(q, objects)
-        self._law.begin(q.tolist())
+    def reset(self, trial: Trial) -> None:
+        super().reset(trial)
+        self._law.begin(trial.start.tolist())
 
     def apply(self, command: Vector, duration: float, closure: float | None = None) -> None:
         self.apply_effort(self._law.move(*self.read(), command, duration), duration, closure)
 
 
-def _compile(task: Task) -> "mujoco.MjModel":
+def _compile(task: Task, trial: Trial) -> "mujoco.MjModel":
     robot = task.robot
     spec = mujoco.MjSpec.from_string(robot.description.bare_arm(robot.tip_link))
     spec.compiler.fusestatic = False
     spec.compiler.balanceinertia = True
-    spec.compiler.boundmass, spec.compiler.boundinertia = 1e-3, 1e-6
+    spec.compiler.boundmass, spec.compiler.boundinertia = 1e-4 if task.soft else 1e-3, 1e-6
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     for body in spec.bodies[1:]:
         body.gravcomp = 1.0
@@ -135,4 +154,6 @@ def _compile(task: Task) -> "mujoco.MjModel":
         servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR  # a position servo, whose target moves
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
     furnish(spec, task)
+    if task.soft:
+        soft_body.add_soft_body(spec, task.soft, trial.objects, trial.physics)
     return spec.compile()

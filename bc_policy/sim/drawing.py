@@ -1,6 +1,6 @@
 """A simulated scene as plain shapes, for the viewer and for videos. It needs no meshes."""
 
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from bc_policy.sim.props import Colour
 from bc_policy.sim.task import Task
 
 _LINK, _JOINT, _TIP = (0.8, 0.8, 0.85, 1.0), (0.3, 0.5, 0.9, 1.0), (1.0, 0.5, 0.1, 1.0)
-_GOAL = (0.2, 0.9, 0.3, 0.6)
+_GOAL, _PEG = (0.2, 0.9, 0.3, 0.6), (0.25, 0.25, 0.28, 1.0)
 
 
 class Rod(NamedTuple):
@@ -71,6 +71,14 @@ def _furniture(task: Task, moment: Moment) -> list[Rod | Block]:
         pose = np.append(box.centre, np.zeros(3))
         pose = next(poses, pose) if box.loose else pose
         drawn.append(Block(pose[:3], pinocchio.exp3(pose[3:].copy()), box.half_size, box.colour))
+    if task.soft and len(moment.objects):
+        points, up = moment.objects[:, :3], np.array((0.0, 0.0, props.PEG_HEIGHT_M))
+        edges = {edge for element in task.soft.elements for edge in combinations(element, 2)}
+        for one, other in edges:
+            share = one / task.soft.vertices  # the colour runs along it, so that a fold shows
+            colour = (0.9 - 0.7 * share, 0.25 + 0.2 * share, 0.2 + 0.7 * share, 1.0)
+            drawn.append(Rod(points[one], points[other], max(task.soft.radius, 0.003), colour))
+        drawn += [Rod(p, p + up, props.PEG_RADIUS_M, _PEG) for p in points[task.soft.vertices :]]
     return drawn
 
 

@@ -6,6 +6,7 @@ import pinocchio
 
 from bc_policy.control.goals import goal_quaternion
 from bc_policy.sim import props
+from bc_policy.sim.soft_body import TOOL_BODY
 from bc_policy.sim.task import Task
 
 FINGER_GROUP = 1  # of actuators; the arm's servos are group 0
@@ -29,13 +30,17 @@ def furnish(spec: "mujoco.MjSpec", task: Task) -> None:
         body = spec.worldbody.add_body(pos=box.centre)
         if box.loose:
             body.add_freejoint()
-        _solid(body, mujoco.mjtGeom.mjGEOM_BOX, box.half_size, density=_DENSITY)
+        if task.soft:  # a plane is much quicker for a flex to collide with
+            _solid(body, mujoco.mjtGeom.mjGEOM_PLANE, box.half_size, pos=(0, 0, box.half_size[2]))
+        else:
+            _solid(body, mujoco.mjtGeom.mjGEOM_BOX, box.half_size, density=_DENSITY)
     if not task.tool:
         return
-    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10  # or a grasp creeps
+    if not task.soft:  # or a grasp creeps
+        spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
     # With the arm in its ready pose, the tool's axes are the root's.
     upright = np.append(np.zeros(3), pinocchio.log3(pinocchio.exp3(task.home[3:].copy()).T))
-    tool = spec.body(task.robot.tip_link).add_body(quat=wxyz(upright), gravcomp=1.0)
+    tool = spec.body(task.robot.tip_link).add_body(name=TOOL_BODY, quat=wxyz(upright), gravcomp=1.0)
     if task.tool == props.PUSHER:
         size = (props.PUSHER_RADIUS_M, props.TOOL_LENGTH_M / 2, 0.0)
         _solid(tool, mujoco.mjtGeom.mjGEOM_CAPSULE, size, pos=(0, 0, size[1]))

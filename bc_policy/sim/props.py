@@ -13,6 +13,7 @@ PUSHER_RADIUS_M = 0.01
 TOOL_LENGTH_M = 0.05  # tools end at the tip, and reach up from there
 FINGER_HALF_SIZE = (0.012, 0.004, TOOL_LENGTH_M / 2)
 FINGER_DEPTH_M = 0.008  # by which the fingers reach below the tip
+PEG_RADIUS_M, PEG_HEIGHT_M = 0.008, 0.04
 SIMULATED_GRIPPER = Gripper("finger", open=0.04, closed=0.0)  # each finger's distance from the tip
 
 
@@ -25,3 +26,17 @@ class Box:
     centre: np.ndarray
     loose: bool = False
     mark: bool = False
+
+
+@dataclass(frozen=True)
+class Soft:
+    """A cloth of triangles, or a cable of lines. With `pinned`, its first vertex is fixed."""
+
+    elements: list[list[int]]
+    radius: float  # m
+    mass: float  # kg
+    pinned: bool = False
+
+    @property
+    def vertices(self) -> int:
+        return max(map(max, self.elements)) + 1

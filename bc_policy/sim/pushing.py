@@ -31,7 +31,7 @@ class Push(Tabletop):
         centre = self.on_table(0, 0, _BLOCK[2])[:3]
         return [self.table, Box(_BLOCK, (0.85, 0.25, 0.2, 1.0), centre, loose=True)]
 
-    def draw(self, rng: np.random.Generator) -> Trial:
+    def draw(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
         x, y = rng.uniform(-_SQUARE_M / 2, _SQUARE_M / 2, 2)
         yaw, heading = rng.uniform(-math.pi, math.pi, 2)
         block = np.append(self.on_table(x, y, _BLOCK[2])[:3], (0.0, 0.0, yaw))

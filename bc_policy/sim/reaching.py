@@ -17,7 +17,7 @@ class Reach(Task):
     experts = (*Task.experts, "joint")
     goal_size = 3
 
-    def draw(self, rng: np.random.Generator) -> Trial:
+    def draw(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
         for _ in range(1000):
             start, end = self.random_pose(rng), self.random_pose(rng)
             tip, goal = self.robot.tips(np.array((start, end)))

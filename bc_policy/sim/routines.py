@@ -38,7 +38,7 @@ class PickPlace(Tabletop):
             Box((_CUBE_M, _CUBE_M, _CUBE_M), (0.85, 0.25, 0.2, 1.0), cube, loose=True),
         ]
 
-    def draw(self, rng: np.random.Generator) -> Trial:
+    def draw(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
         x, y = _PICK + rng.uniform(-_MISPLACED_M, _MISPLACED_M, 2)
         cube = np.append(self.on_table(x, y, _CUBE_M)[:3], np.zeros(3))
         return Trial(self.random_pose(rng), None, cube[None])
@@ -80,7 +80,7 @@ class Wipe(Tabletop):
         line = Box((_TOLERANCE_M, _ENDS[1], 0.001), _MARK, self.on_table(0, 0, 0)[:3], mark=True)
         return [replace(self.table, mark=True), line]  # a sponge gives, so nothing collides
 
-    def draw(self, rng: np.random.Generator) -> Trial:
+    def draw(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
         return Trial(self.random_pose(rng), None)
 
     def start_of(self, trial: Trial) -> np.ndarray:

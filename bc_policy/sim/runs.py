@@ -71,7 +71,9 @@ def evaluate(
     arm = plant_for(task, policy.require_setting().action_space, policy)
     controller = Controller(task.robot, PERIOD_S, policy, limits)
     for episode in range(episodes) if isinstance(episodes, int) else episodes:
-        judge = task.judge(task.draw(episode_rng(seed, stream, episode)))
+        judge = task.judge(
+            task.draw(episode_rng(seed, stream, episode), unseen=stream == EVALUATION)
+        )
         yield roll_out(controller, arm, judge, task.time_limit, PERIOD_S)
 
 

@@ -12,7 +12,7 @@ from bc_policy.control.sensors import Sensor
 from bc_policy.control.setting import NOTHING, Gripper
 from bc_policy.errors import check_choice
 from bc_policy.sim.hands import HANDS, Hand
-from bc_policy.sim.props import FINGERS, SIMULATED_GRIPPER, Box
+from bc_policy.sim.props import FINGERS, SIMULATED_GRIPPER, Box, Soft
 
 # `collect`, `evaluate`, `sim_node` and `dagger` draw from separate streams of trials.
 TEACHING, EVALUATION, LIVE, PRACTICE, VALIDATION = range(5)
@@ -31,6 +31,7 @@ class Task:
     spread: ClassVar[float] = 0.5  # rad, on each joint either side of the ready pose
     time_limit: ClassVar[float] = 10.0  # s
     tool: ClassVar[str] = ""
+    soft: ClassVar[Soft | None] = None
     sensors: ClassVar[list[Sensor]] = []
     experts: ClassVar[tuple[str, ...]] = tuple(HANDS)
 
@@ -67,7 +68,8 @@ class Task:
     def boxes(self) -> list[Box]:
         return []
 
-    def draw(self, rng: np.random.Generator) -> Trial:
+    def draw(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
+        """With `unseen`, of a variant that no demonstration has, if the task has variants."""
         raise NotImplementedError
 
     def judge(self, trial: Trial) -> Judge:

@@ -102,6 +102,7 @@ def test_the_demo_runs_in_process_without_rclpy_and_says_so(cli):
     assert "without ROS" in run.stderr and not result["ros"] and result["success_rate"] >= 0.9
 
 
+@pytest.mark.realtime
 def test_the_demo_on_real_nodes(cli):
     pytest.importorskip("rclpy")
     result = cli.ok("demo", "--demonstrations", 3, "--episodes", 3)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from bc_policy.control.laws import MAX_LEAD, EffortLaw, PositionLaw
+from bc_policy.control.rollout import Trial
 from bc_policy.control.spaces import SPACES
 from bc_policy.sim.arm import SimulatedArm
 
@@ -45,7 +46,7 @@ def test_a_torque_within_the_limits_goes_out_as_the_policy_gave_it(task):
 
 def test_a_torque_stop_brakes_even_without_joint_states(task):
     arm, law = SimulatedArm(task), EffortLaw(task.robot, add_gravity=True)
-    arm.reset(task.ready)
+    arm.reset(Trial(task.ready))
     law.begin(task.ready.tolist())
     for _ in range(200):
         arm.apply_effort(law.move(*arm.read(), [0.2] * 6, 0.002), 0.002)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bc_policy.control.network import Network
-from bc_policy.control.rollout import IdealPlant
+from bc_policy.control.rollout import IdealPlant, Trial
 from bc_policy.control.step import Controller, Inputs
 
 PERIOD = 0.002
@@ -20,7 +20,7 @@ class Loop:
     def __init__(self, task, policy=None, goal=None, **options):
         self.robot, self.plant, self.now = task.robot, IdealPlant(), 0.0
         self.controller = Controller(task.robot, PERIOD, policy, **options)
-        self.plant.reset(task.ready)
+        self.plant.reset(Trial(task.ready))
         self.inputs = Inputs([], [], goal=goal)
         self.plant.sense(0.0, self.inputs)
 

@@ -112,7 +112,7 @@ def states_for():
         if policy.setting.has_progress:
             rows[:, -1] = rng.permutation([0.0, 1.0, *np.linspace(-0.2, 1.2, len(rows) - 2)])
             if policy.features.anchors:  # near enough the shifted path for progress
-                offsets = [policy.features.locate(s)[2] for s in policy.setting.split(rows)]
+                offsets = [policy.features.locate(None, s)[2] for s in policy.setting.split(rows)]
                 rows[::2, :4] += 0.9 * np.array(offsets)[::2]
         return rows
 

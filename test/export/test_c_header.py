@@ -89,7 +89,7 @@ def test_the_tips_pose_and_the_pace_are_the_executors(policies, tmp_path):
         for (int i = 0; i < 13; ++i) printf("%.17g ", out[i]);"""
     printed = list(map(float, run(C, tmp_path, ["policy.h"], body).split()))
     (parts,) = policy.setting.split(state[None])
-    pace = policy.features.pace(parts, policy.features.locate(parts)[2])
+    pace = policy.features.pace(parts, policy.features.locate(None, parts)[2])
     policy.robot.update(parts.q)
     rotation, position = policy.robot.link_pose("link6")
     assert pace > 0 and printed == pytest.approx([*position, *rotation.ravel(), pace])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.rollout import Trial
 from bc_policy.control.setting import Gripper
 from bc_policy.control.step import Controller, Inputs
 from bc_policy.data.episode import Dataset, Episode
@@ -39,7 +40,7 @@ def lap(task):
 def run(task, policy):
     """Joint offsets from the ready pose, and the gripper's command, until the run ends."""
     controller, arm = Controller(task.robot, 0.01, policy), SimulatedArm(task)
-    arm.reset(task.ready + 0.15)
+    arm.reset(Trial(task.ready + 0.15))
     inputs, rows = Inputs(*arm.read(), gripper=0.0), []
     controller.start(0.0, inputs)
     while controller.running:

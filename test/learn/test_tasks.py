@@ -13,6 +13,10 @@ from bc_policy.control.sensors import NUMBERS, Sensor
 from bc_policy.data.episode import CORRECTED, UNTAUGHT, Episode
 from bc_policy.data.folder import write_dataset
 from bc_policy.learn.dagger import dagger
+from bc_policy.learn.descent import Recipe
+from bc_policy.learn.mlp import train_mlp
+from bc_policy.learn.samples import lesson_of
+from bc_policy.learn.stability import spectral_radius
 from bc_policy.sim.runs import as_dataset, demonstrate, evaluate
 from bc_policy.sim.tasks import make_task
 
@@ -60,16 +64,21 @@ def test_routines_from_three_demonstrations_end_by_themselves(name):
 def test_dagger_clearly_beats_the_plain_mlp():
     """The MLP sees the raw state. Its own errors take it where no demonstration has been."""
     task = make_task("planar")
-    data = as_dataset(task, demonstrate(task, "clean", 10, seed=100))
-    plain = bc_policy.train(data, "mlp", "textbook")
-    improved = dagger(plain, data, task, rounds=1, episodes=8, seed=0).policy
-    assert success(task, plain, 20) + 0.4 <= success(task, improved, 20)
+    data = as_dataset(task, demonstrate(task, "clean", 3, seed=100))
+    first = bc_policy.train(data, "mlp", "textbook")
+    lessons = [lesson_of(data, first.setting, e, every_row=True) for e in data.episodes]
+    tables = (np.vstack([getattr(x, name) for x in lessons]) for name in ("states", "actions"))
+    longer = replace(first, network=train_mlp(*tables, Recipe(3000), 0, lambda steps, _: steps)[0])
+    improved = dagger(first, data, task, rounds=3, episodes=6, seed=0).policy
+    plain = max(success(task, first, 20), success(task, longer, 20))
+    assert success(task, improved, 20) >= plain + 0.4
 
 
-def test_dagger_never_hands_back_a_worse_policy(cli, demos, policy_file, tmp_path):
+def test_the_dagger_verb(cli, demos, policy_file, tmp_path):
     write_dataset(demos, tmp_path / "demos")
-    result = cli.ok("dagger", policy_file, "--data", "demos", "--task", "reach", "-o", "better")
-    assert result["rounds"] == [1.0] and result["success_rate"] >= 0.9
+    options = "--task", "reach", "--rounds", 1, "--episodes", 3
+    result = cli.ok("dagger", policy_file, "--data", "demos", *options, "-o", "better")
+    assert max(result["rounds"]) == 1 and result["success_rate"] >= 0.9
     assert "no takeover" in cli.refused("dagger", policy_file, "--data", "demos", "-o", "x")
     assert "differ" in cli.refused(
         "dagger", policy_file, "--data", "demos", "--task", "push", "-o", "x"
@@ -125,7 +134,7 @@ def test_a_sensor_that_explains_the_motion_steers_and_one_that_does_not_is_only_
     assert policy.novelty(np.r_[task.ready, np.zeros(9), 0, 50, 0])[1] == "wrench.y"
 
 
-def test_real_recordings_are_reached_twice_as_closely_as_by_the_textbook(cli, samples):
+def test_real_recordings_are_reached_twice_as_closely_as_by_the_textbook(samples):
     from baxter import final_errors, import_baxter
 
     data = import_baxter(samples)
@@ -134,9 +143,6 @@ def test_real_recordings_are_reached_twice_as_closely_as_by_the_textbook(cli, sa
 
 
 def test_the_spectral_radius_tells_stable_from_unstable(demos, policy):
-    from bc_policy.learn.samples import lesson_of
-    from bc_policy.learn.stability import spectral_radius
-
     lessons = [lesson_of(demos, policy.setting, demos.episodes[0])]
     weights = np.zeros_like(policy.network.layers[0][0])
     weights[:, :6] = 0.06 * np.eye(6)  # 2/s at the goal, where the first radius is 0.03 m

@@ -34,7 +34,7 @@ def test_the_human_expert_is_late_and_does_not_go_straight(task):
 
 def test_the_arm_holds_against_gravity_and_follows_velocities(task):
     arm = SimulatedArm(task)
-    arm.reset(task.ready)
+    arm.reset(Trial(task.ready))
     arm.apply([0.0] * 6, 2.0)
     assert arm.read()[0] == pytest.approx(task.ready, abs=1e-6)
     arm.apply([0.2] * 6, 1.0)

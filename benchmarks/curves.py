@@ -1,4 +1,4 @@
-"""Draws the success curves from the benchmarks' CSV files, and measures and draws the error curves."""
+"""Draws the success curves from their CSV files, and measures and draws the error curves."""
 
 import numpy as np
 import results

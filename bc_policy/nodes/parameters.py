@@ -187,8 +187,8 @@ PARAMETERS = {
     "sensors": Parameter(
         [],
         (RECORDER,),
-        "Topics whose numbers join the state. Empty: the dataset's; for a new one, object and "
-        "keypoints if they are published.",
+        "Topics whose numbers join the state, or none. Empty: the dataset's; for a new one, object "
+        "and keypoints if they are published.",
     ),
     "task": Parameter("", (SIM, VIEWER), "The simulated task. Empty: reach.", choices=TASK_NAMES),
     "state_rate": Parameter(500.0, (SIM,), "Simulated joint states a second.", bounds=(20, 5000)),

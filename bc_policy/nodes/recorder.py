@@ -67,7 +67,11 @@ class Recorder:
         expected = {sensor.topic: sensor for sensor in known.sensors} if known else {}
         self._optional = not (known or settings.sensors)
         named = (OBJECT_TOPIC, KEYPOINTS_TOPIC) if self._optional else settings.sensors or expected
-        self._sensors = [SensorReader(runtime, t, expected.get(t), _QUEUE) for t in named]
+        self._sensors = [
+            SensorReader(runtime, topic, expected.get(topic), _QUEUE, poses_only=self._optional)
+            for topic in dict.fromkeys(named)
+            if topic != "none"
+        ]
         self._inlets = {
             role: MatchingInlet(runtime, topic, types, _QUEUE)
             for role, (topic, types) in topics.items()

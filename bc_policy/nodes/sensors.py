@@ -20,11 +20,12 @@ from bc_policy.control.sensors import MAX_COLUMNS, NUMBERS, Sensor
 from bc_policy.control.step import STATE_TIMEOUT_S
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.frames import Frames
-from bc_policy.nodes.inlets import MatchingInlet, Taken
+from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
 from bc_policy.nodes.runtime import Runtime
 
 _LONGEST_TIMEOUT_S = 1.0
 _MISSED = 3  # messages in a row, after which a slow sensor is stale
+_POSES = (type_name(PoseStamped), type_name(PoseArray))
 _NO_READINGS = ("header", "layout")
 
 
@@ -45,9 +46,14 @@ class SensorReader:
     """`sensor` is what the topic turned out to carry, and `values` the newest reading."""
 
     def __init__(
-        self, runtime: Runtime, topic: str, expected: Sensor | None = None, depth: int = 16
+        self,
+        runtime: Runtime,
+        topic: str,
+        expected: Sensor | None,
+        depth: int,
+        poses_only: bool = False,
     ) -> None:
-        self._runtime, self._depth = runtime, depth
+        self._runtime, self._depth, self._poses_only = runtime, depth, poses_only
         self.topic, self.sensor = topic, expected
         self.inlet: MatchingInlet | None = None
         self.values: list[float] = []
@@ -59,7 +65,7 @@ class SensorReader:
         runtime = self._runtime
         if self.inlet is None:
             publishers = runtime.node.get_publishers_info_by_topic(runtime.resolve(self.topic))
-            if not publishers:
+            if not publishers or (self._poses_only and publishers[0].topic_type not in _POSES):
                 return
             package, _, name = publishers[0].topic_type.split("/")
             try:

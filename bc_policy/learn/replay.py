@@ -8,7 +8,7 @@ from bc_policy.control.pilot import Pilot
 from bc_policy.control.policy import Policy
 from bc_policy.control.rollout import IdealPlant, Judge, Trial, roll_out
 from bc_policy.control.step import Controller, Inputs
-from bc_policy.learn.samples import Lesson
+from bc_policy.learn.samples import Lesson, is_moving
 
 _PERIOD_S = 0.04
 _SAME_GOAL_M = 1e-3  # goals that were worked out from rounded states differ a little
@@ -83,7 +83,8 @@ def drift(policy: Policy, lesson: Lesson) -> float:
     robot, episode = policy.robot, lesson.episode
     assert robot is not None
     pilot, time = Pilot(policy, robot), episode.time[lesson.rows]
-    moments = np.arange(time[0], min(time[-1], time[0] + _LONGEST_S), _PERIOD_S)
+    began = time[is_moving(episode, lesson.rows, pilot.setting.action_space).argmax()]
+    moments = np.arange(began, min(time[-1], began + _LONGEST_S), _PERIOD_S)
     rows = np.searchsorted(time, moments, side="right") - 1
     states, distances = policy.require_setting().split(lesson.states[rows]), []
     steps = max(min(round(_HORIZON_S / _PERIOD_S), len(rows) - 1), 1)

@@ -1,131 +1,160 @@
-"""The default recipes for plain matrices, of which nothing is known but the numbers."""
+"""The default recipe for plain matrices, of which nothing is known but the numbers."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from bc_policy.control.network import Layer, Network
+from bc_policy.control.network import Network
 from bc_policy.data.episode import Matrices
 from bc_policy.errors import listing
-from bc_policy.learn.fit import Fit, Options
-from bc_policy.learn.ridge import FOLDS, ridge_path
+from bc_policy.learn import AUTO, CLOSED_FORM
+from bc_policy.learn.candidates import PHASES, Candidates
+from bc_policy.learn.columns import (
+    Points,
+    copied_velocities,
+    find_points,
+    is_motion,
+    lagged_copies,
+    varying,
+)
+from bc_policy.learn.fit import Fit, Options, has_torch
+from bc_policy.learn.fitted_dynamics import fit_dynamics
+from bc_policy.learn.trials import Judge, Trial, sample, winner
 
-_L2S = np.logspace(1, -9, 21).tolist()
-_MLP_STEPS = 3000
-_PROBE_ROWS = 5000
+_WIDTHS = 1.0, 0.3  # of the Fourier features' kernel, as shares of the inputs' spread
+_NEGLIGIBLE = 1e-3  # of each action's variance
+_SMALL_UNITS = 0.8  # standardising must bring the held-out error down to this share
+_NEEDED = 0.25  # and lagged copies the drift
 
 
 def fit_plain(data: Matrices, options: Options) -> Fit:
-    copies, folds = _copied_velocities(data), _folds(data)
-    centre, offset = data.states.mean(axis=0), data.actions.mean(axis=0)
-    states, targets = data.states - centre, data.actions - offset
-    sums = [_moments(states[fold], targets[fold]) for fold in folds]
+    """Try candidates on held-out episodes, and train the winner on all of them."""
+    used = varying(data.states)
+    if not used.any():
+        constant = np.zeros((data.actions.shape[1], len(used))), data.actions.mean(axis=0)
+        choice = "Chose the mean action, as the state never varies."
+        return Fit(Network([constant]), {"model": "ridge", "choice": choice})
+    if options.model == AUTO and options.l2 is not None:
+        options = replace(options, model="ridge")
 
-    # Standardising magnifies a column that barely varies, and its noise with it. So small columns
-    # are left small, unless the held-out error shows that they are merely in small units.
-    used = np.ptp(states, axis=0) > 0
-    used[copies] = False
-    spread = np.where(used, states.std(axis=0), np.inf)
-    usual = np.percentile(spread[used], 75) if used.any() else 1.0
-    l2 = options.l2 if options.model == "ridge" else None
-    (fit, gain), (rival, rival_gain) = (
-        (_fit_ridge(sums, gain, l2), gain) for gain in (1 / np.maximum(spread, usual), 1 / spread)
-    )
-    if (
-        rival.summary.get("validation_mse", 1) < 0.8 * fit.summary.get("validation_mse", 0)
-        or l2 == 0
-    ):
-        fit, gain = rival, rival_gain
-    if options.model == "mlp":
-        fit = _fit_mlp(states * gain, targets, folds, options)
+    probe = sample(data)
+    lags, velocities, points, judge = {}, [], None, Judge(probe, None)
+    present = used.copy()
+    if is_motion(probe):
+        lags, velocities = lagged_copies(probe), copied_velocities(probe)
+        used[velocities] = present[[*velocities, *lags]] = False
+        points = find_points(probe, present)
+        judge = Judge(probe, fit_dynamics(probe, lags, points))
+    candidates, ridge = _choose_inputs(data, present, used, judge, options)
+    trials = _trials(candidates, ridge, points)
+    best = winner(trials)
 
-    fit.network = fit.network.after(np.diag(gain), centre).rescaled(1.0, offset)
-    if copies:
-        fit.notes.append(
-            f"State columns {listing(copies)} (counting from 0) are ignored. They are velocities "
-            "that repeat the action, and a policy that copies them never starts from rest."
-        )
-    return fit
-
-
-def _copied_velocities(data: Matrices) -> list[int]:
-    """Columns that are another column's rate of change, and also nearly equal to an action."""
-    rows = np.setdiff1d(np.arange(min(data.frames, _PROBE_ROWS)), data.episode_ends - 1)
-    if len(rows) < 20:
-        return []
-    now, after, actions = data.states[rows], data.states[rows + 1], data.actions[rows]
-
-    def unit(columns: np.ndarray) -> np.ndarray:
-        return columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
-
-    is_rate = (unit(after).T @ unit(after - now) > 0.95) & ~np.eye(now.shape[1], dtype=bool)
-    power = (actions**2).sum(axis=0)
-    apart = (now**2).sum(axis=0)[:, None] - 2 * now.T @ actions + power
-    return np.flatnonzero(is_rate.any(axis=1) & (apart < 0.2 * power).any(axis=1)).tolist()
-
-
-def _folds(data: Matrices) -> list[slice]:
-    """Runs of whole episodes; or of rows, where there is only one episode."""
-    ends = data.episode_ends if len(data.episode_ends) > 1 else np.arange(1, data.frames + 1)
-    cuts = [int(part[-1]) for part in np.array_split(ends, min(FOLDS, len(ends)))]
-    return [slice(start, end) for start, end in zip([0, *cuts], cuts)]
-
-
-def _moments(states: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    rows = np.hstack((states, targets, np.ones((len(states), 1))))
-    return rows.T @ rows
-
-
-def _fit_ridge(sums: list[np.ndarray], gain: np.ndarray, l2: float | None) -> Fit:
-    """Fit on states times `gain`, and choose λ by cross-validation, from each fold's moments."""
-    width = len(gain)
-    scale = np.concatenate((gain, np.ones(len(sums[0]) - width)))
-    sums = [moments * np.outer(scale, scale) for moments in sums]
-    total = np.sum(sums, axis=0)
-
-    def solve(moments: np.ndarray, l2s: list[float]) -> list[Layer]:
-        mean = moments[-1, :-1] / moments[-1, -1]
-        covariance = moments[:width, :-1] / moments[-1, -1] - np.outer(mean[:width], mean)
-        path = ridge_path(covariance[:, :width], covariance[:, width:], l2s)
-        return [(weights, mean[width:] - weights @ mean[:width]) for weights in path]
-
-    l2s = _L2S if l2 is None else [l2]
-    if len(sums) < 2:
-        return Fit(Network(solve(total, l2s[:1])), {"l2": l2s[0]})
-
-    def squares(fitted: np.ndarray, tried: np.ndarray) -> np.ndarray:
-        """For each λ and each output, what the tried rows add to the mean squared error."""
-        residuals = [np.column_stack((w, -np.eye(len(b)), b)) for w, b in solve(fitted, l2s)]
-        return np.array([(r @ tried * r).sum(axis=1) for r in residuals]).clip(0) / total[-1, -1]
-
-    by_output = np.sum([squares(total - held_out, held_out) for held_out in sums], axis=0)
-    errors = by_output.mean(axis=1)
-    best = int(errors.argmin())
-    details = {
-        "validation_sigma": np.sqrt(by_output[best]).tolist(),
-        "l2_curve": np.column_stack((l2s, squares(total, total).mean(axis=1), errors)).tolist(),
+    fit = best.train(data)
+    fit.summary |= {
+        "model": best.model,
+        "choice": _choice(best, trials, judge, options),
+        "validation_mse": float(best.squares.mean()),
     }
-    summary = {"l2": l2s[best], "validation_mse": float(errors[best])}
-    return Fit(Network(solve(total, [l2s[best]])), summary, details=details)
-
-
-def _fit_mlp(inputs: np.ndarray, targets: np.ndarray, folds: list[slice], options: Options) -> Fit:
-    """Train on all, and measure the last fold's error with a network that never saw it."""
-    from bc_policy.learn.descent import Recipe
-    from bc_policy.learn.mlp import train_mlp
-
-    scale = float(targets.std()) or 1.0
-    recipe = Recipe(_MLP_STEPS, options.l2 or 0.0)
-
-    def train(rows: slice) -> Fit:
-        network, losses = train_mlp(
-            inputs[rows], targets[rows] / scale, recipe, options.seed, options.track
+    fit.details |= {
+        "validation_sigma": np.sqrt(best.squares).tolist(),
+        "candidates": [[trial.title, trial.score, trial.radius] for trial in trials],
+    }
+    if judge.dynamics and not fit.network.memory:
+        fit.summary["spectral_radius"] = judge.dynamics.spectral_radius(fit.network, probe)
+    if velocities:
+        fit.notes.append(
+            f"State columns {listing(velocities)} (counting from 0) are ignored. They are "
+            "velocities that repeat the action, and a policy that copies them never starts "
+            "from rest."
         )
-        details = {"loss_curve": (losses * (1, scale**2)).tolist()}
-        return Fit(network.rescaled(scale), {"l2": recipe.weight_decay}, details=details)
-
-    fit = train(slice(None))
-    if len(folds) > 1:
-        trial = train(slice(folds[-1].start)).network
-        squares = (trial(inputs[folds[-1]]) - targets[folds[-1]]) ** 2
-        fit.summary["validation_mse"] = float(squares.mean())
-        fit.details["validation_sigma"] = np.sqrt(squares.mean(axis=0)).tolist()
+    if ignored := sorted(column for column in lags if not candidates.gain[column]):
+        fit.notes.append(
+            f"State columns {listing(ignored)} (counting from 0) are ignored. They hold what "
+            "other columns held a row before, and a policy that reads them repeats its last step."
+        )
     return fit
+
+
+def _choose_inputs(
+    data: Matrices, present: np.ndarray, used: np.ndarray, judge: Judge, options: Options
+) -> tuple[Candidates, Trial]:
+    """Ridge chooses the columns' scales, and whether to add lagged copies to the `present` ones.
+
+    Standardising magnifies a column that barely varies, and its noise with it. So small columns
+    are left small, unless the held-out error shows that they are merely in small units.
+    """
+    centre, spread = data.states.mean(axis=0), data.states.std(axis=0)
+    scout = options if options.model == "ridge" else replace(options, l2=None)
+
+    def tried(columns: np.ndarray, least: float) -> tuple[Candidates, Trial]:
+        gain = 1 / np.where(columns, np.maximum(spread, least), np.inf)
+        return Candidates(judge, options, centre, gain), Candidates(
+            judge, scout, centre, gain
+        ).ridge()
+
+    usual = float(np.percentile(spread[present], 75)) if present.any() else 0.0
+    best, rival = tried(present, usual), tried(present, 0.0)
+    if rival[1].squares.mean() < _SMALL_UNITS * best[1].squares.mean() or scout.l2 == 0:
+        best, usual = rival, 0.0
+    if (used & ~present).any():
+        rival = tried(used, usual)
+        if (
+            _explains(rival[1], judge)
+            and winner([replace(best[1], lead=_NEEDED), rival[1]]) is rival[1]
+        ):
+            best = rival
+    return best
+
+
+def _explains(trial: Trial, judge: Judge) -> bool:
+    variances = judge.data.actions.var(axis=0)
+    return not trial.unstable and bool((trial.squares <= _NEGLIGIBLE * variances + 1e-24).all())
+
+
+def _trials(candidates: Candidates, ridge: Trial, points: Points | None) -> list[Trial]:
+    """The candidates that are worth trying, in order of preference."""
+    model, judge = candidates.options.model, candidates.judge
+    if model == "ridge":
+        return [ridge]
+    if model == "fourier":
+        return [candidates.ridge(width) for width in _WIDTHS]
+    if model != AUTO:
+        return [candidates.network(model)]
+    if _explains(ridge, judge) or not (judge.dynamics or candidates.curved()):
+        return [ridge]
+
+    trials = [ridge, *(candidates.ridge(width) for width in _WIDTHS)]
+    if not has_torch():
+        return trials
+    if points:
+        trials[:0] = [candidates.network(PHASES, short, points) for short in (False, True)]
+    brief = candidates.network("mlp", short=True)
+    best = winner(trials)
+    if best.model == PHASES and winner([best, brief]) is best:
+        return [*trials, brief]
+    return [*trials, candidates.network("mlp"), brief]
+
+
+def _choice(best: Trial, trials: list[Trial], judge: Judge, options: Options) -> str:
+    """What was chosen and why, in a sentence or two."""
+    if judge.dynamics:
+        test = "replaying held-out episodes in closed loop, through dynamics fitted to the data"
+    else:
+        test = "error on held-out rows, as no dynamics could be fitted"
+    if options.model != AUTO:
+        if best.model in CLOSED_FORM and options.l2 is None:
+            return f"Trained {best.title}, as asked. λ was chosen by {test}."
+        return f"Trained {best.title}, as asked."
+    if len(trials) == 1:
+        return f"Chose ridge, as it leaves little but noise unexplained. λ was chosen by {test}."
+    others = [trial for trial in trials if trial.model != best.model]
+    rival = min(others, key=lambda trial: trial.score)
+    measure = "drift" if judge.dynamics else "root mean square error"
+    if rival.score >= best.score:
+        remark = ""
+    else:
+        remark = ", which is unstable" if rival.unstable else ", which is not clearly better"
+    return (
+        f"Chose {best.title}, by {test}. Its {measure} was {best.score:.3g}, against "
+        f"{rival.score:.3g} for {rival.title}{remark}."
+    )

@@ -41,8 +41,13 @@ def test_default_ridge_recovers_an_affine_map_in_the_users_units():
     assert policy.network.layers[0][0] == pytest.approx(weights, rel=0.01)
 
 
+@pytest.fixture
+def brief_training(monkeypatch):
+    monkeypatch.setattr("bc_policy.learn.candidates.STEPS", 500)
+
+
 @pytest.mark.parametrize("model", ["ridge", "mlp"])
-def test_columns_that_barely_vary_do_not_blow_up(model):
+def test_columns_that_barely_vary_do_not_blow_up(model, brief_training):
     rng = np.random.default_rng(0)
     states = np.c_[rng.normal(size=(400, 3)), np.full(400, 0.3), 1e-7 * rng.normal(size=400)]
     policy = bc_policy.train(
@@ -66,12 +71,13 @@ def test_velocities_that_repeat_the_action_are_ignored(demos):
     states, actions = (
         np.vstack([getattr(x, part) for x in lessons]) for part in ("states", "actions")
     )
-    policy = bc_policy.train(Matrices(states, actions, np.cumsum([len(x.states) for x in lessons])))
+    ends = np.cumsum([len(x.states) for x in lessons])
+    policy = bc_policy.train(Matrices(states, actions, ends), "ridge")
     used = policy.network.layers[0][0].any(axis=0)
     assert used.tolist() == [True] * 6 + [False] * 6 + [True] * 3
 
 
-def test_the_mlp_learns_what_ridge_cannot_and_repeats_for_a_seed():
+def test_the_mlp_learns_what_ridge_cannot_and_repeats_for_a_seed(brief_training):
     states = np.random.default_rng(0).uniform(-2, 2, (2000, 2))
     data = matrices(states, 100 * states[:, :1] * states[:, 1:], episodes=10)
     errors = [bc_policy.train(data, model).training["validation_mse"] for model in ("mlp", "ridge")]
@@ -87,3 +93,21 @@ def test_the_mlp_learns_what_ridge_cannot_and_repeats_for_a_seed():
     assert np.array_equal(first(states), again(states)) and not np.allclose(
         first(states), other(states)
     )
+
+
+def test_curved_rows_get_a_richer_model_unless_one_is_asked_for(monkeypatch):
+    monkeypatch.setattr("bc_policy.learn.plain.has_torch", lambda: False)
+    states = np.random.default_rng(0).uniform(-2, 2, (600, 2))
+    data = matrices(states, np.sin(2 * states[:, :1]) * states[:, 1:])
+    chosen = bc_policy.train(data)
+    assert chosen.model == "fourier" and chosen.training["validation_mse"] < 1e-3
+    for model, trained in (("auto", "ridge"), ("fourier", "fourier")):
+        summary = bc_policy.train(data, model, l2=0.5).training
+        assert (summary["model"], summary["l2"]) == (trained, 0.5)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 7])
+def test_a_few_rows_are_enough_for_a_policy(rows):
+    states = np.arange(2.0 * rows).reshape(rows, 2)
+    policy = bc_policy.train(matrices(states, np.full((rows, 1), 4.0)))
+    assert policy(states) == pytest.approx(4.0)

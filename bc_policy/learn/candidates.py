@@ -88,7 +88,7 @@ class Candidates:
             return replace(fit, network=self._of_states(fit.network).rescaled(scale, offset))
 
         trial = self.judge.trial(model, f"{_TITLES[model]} ({steps} steps)", train)
-        return replace(trial, lead=_PHASES_LEAD) if model == PHASES else trial
+        return replace(trial, lead=_PHASES_LEAD) if points and points.others else trial
 
     def _path(self, data: Matrices, l2s: list[float], width: float | None) -> list[Network]:
         rows = slice(None, None, 1 + data.frames // _WAVE_ROWS if width else 1)

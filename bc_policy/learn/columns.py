@@ -12,6 +12,7 @@ _LEAST_STEPS = 20
 _JUMP = 20.0  # times the usual long step
 _AT_LIMIT = 0.02  # the share of rows that must lie exactly on a limit
 _ALIKE = 10.0  # how many times further one axis of a point may move than another, for one action
+_MOST_OTHERS = 6  # the nearest; each pair of points costs a term
 _FOLLOWS = 0.2  # the least cosine between an action and the steps of the column that it moves
 
 
@@ -115,7 +116,7 @@ def find_points(data: Matrices, used: np.ndarray) -> Points | None:
         if distance < travel and free[start + axes].all() and used[start + axes].any():
             free[start + axes] = False
             others.append(start + axes)
-    return Points(action + axes, first + axes, others)
+    return Points(action + axes, first + axes, others[:_MOST_OTHERS])
 
 
 def _moved_run(data: Matrices, allowed: np.ndarray) -> tuple[int, int, int]:
@@ -139,7 +140,7 @@ def _rates(data: Matrices) -> np.ndarray:
     rows = steps_of(data)
     after = data.states[rows + 1]
     alike = _cosines(after, after - data.states[rows]) > 0.95
-    return (alike & ~np.eye(len(alike), dtype=bool)).any(axis=1)
+    return np.any(alike & ~np.eye(len(alike), dtype=bool), axis=1)
 
 
 def _cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bc_policy.control.network import Network
 from bc_policy.data.episode import Matrices
-from bc_policy.errors import listing
+from bc_policy.errors import InputError, listing
 from bc_policy.learn import AUTO, CLOSED_FORM
 from bc_policy.learn.candidates import PHASES, Candidates
 from bc_policy.learn.columns import (
@@ -22,6 +22,7 @@ from bc_policy.learn.fitted_dynamics import fit_dynamics
 from bc_policy.learn.trials import Judge, Trial, sample, winner
 
 _WIDTHS = 1.0, 0.3  # of the Fourier features' kernel, as shares of the inputs' spread
+_LARGEST = 1e30  # networks train in single precision
 _NEGLIGIBLE = 1e-3  # of each action's variance
 _SMALL_UNITS = 0.8  # standardising must bring the held-out error down to this share
 _NEEDED = 0.25  # and lagged copies the drift
@@ -29,6 +30,8 @@ _NEEDED = 0.25  # and lagged copies the drift
 
 def fit_plain(data: Matrices, options: Options) -> Fit:
     """Try candidates on held-out episodes, and train the winner on all of them."""
+    if max(-data.states.min(), data.states.max(), np.abs(data.actions).max()) > _LARGEST:
+        raise InputError(f"The data holds numbers too large to fit: over {_LARGEST:g}.")
     used = varying(data.states)
     if not used.any():
         constant = np.zeros((data.actions.shape[1], len(used))), data.actions.mean(axis=0)
@@ -47,9 +50,8 @@ def fit_plain(data: Matrices, options: Options) -> Fit:
         judge = Judge(probe, fit_dynamics(probe, lags, points))
     candidates, ridge = _choose_inputs(data, present, used, judge, options)
     trials = _trials(candidates, ridge, points)
-    best = winner(trials)
+    best, fit = judge.finish(trials, data)
 
-    fit = best.train(data)
     fit.summary |= {
         "model": best.model,
         "choice": _choice(best, trials, judge, options),
@@ -59,8 +61,8 @@ def fit_plain(data: Matrices, options: Options) -> Fit:
         "validation_sigma": np.sqrt(best.squares).tolist(),
         "candidates": [[trial.title, trial.score, trial.radius] for trial in trials],
     }
-    if judge.dynamics and not fit.network.memory:
-        fit.summary["spectral_radius"] = judge.dynamics.spectral_radius(fit.network, probe)
+    if best.radius is not None:
+        fit.summary["spectral_radius"] = best.radius
     if velocities:
         fit.notes.append(
             f"State columns {listing(velocities)} (counting from 0) are ignored. They are "

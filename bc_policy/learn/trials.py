@@ -18,7 +18,7 @@ Fold = tuple[Matrices, Matrices]  # the rows to train on, and those held out
 _MOST_ROWS = 20_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     """A candidate, how it did on held-out rows, and the way to `train` it on any data.
 
@@ -62,7 +62,20 @@ class Judge:
         if self.dynamics is None or networks[0].memory:
             return float(np.sqrt(squares.mean())), squares, None
         drift = np.mean([self.dynamics.drift(*pair) for pair in pairs])
-        return float(drift), squares, self.dynamics.spectral_radius(networks[-1], self.data)
+        return float(drift), squares, self.radius(networks[-1])
+
+    def radius(self, network: Network) -> float | None:
+        if self.dynamics is None or network.memory:
+            return None
+        return self.dynamics.spectral_radius(network, self.data)
+
+    def finish(self, trials: Sequence[Trial], data: Matrices) -> tuple[Trial, Fit]:
+        """Train the winner on all the data. If that comes out unstable, it loses after all."""
+        fits: dict[Trial, Fit] = {}
+        while (best := winner(trials)) not in fits:
+            fits[best] = best.train(data)
+            best.radius = self.radius(fits[best].network)
+        return best, fits[best]
 
     def trial(self, model: str, title: str, train: Callable[[Matrices], Fit]) -> Trial:
         """Train once, without the last fold."""

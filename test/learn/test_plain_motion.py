@@ -11,9 +11,10 @@ import bc_policy
 from bc_policy.control.network import Network
 from bc_policy.data.episode import Matrices
 from bc_policy.learn.columns import find_points, lagged_copies, varying
+from bc_policy.learn.fit import Fit
 from bc_policy.learn.fitted_dynamics import fit_dynamics
 from bc_policy.learn.switching import switching_network
-from bc_policy.learn.trials import Trial, sample, winner
+from bc_policy.learn.trials import Judge, Trial, sample, winner
 
 HAND, BLOCK, GOAL = slice(1, 3), slice(3, 5), slice(9, 11)
 A, B = np.array([[1.0, 0.05], [0.4, 1.0]]), np.array([[0.0], [0.05]])  # an upright pendulum
@@ -164,6 +165,16 @@ def test_a_stable_candidate_beats_an_unstable_one_with_a_better_score():
     )
     assert winner([unstable, stable]) is winner([stable, unstable]) is stable
     assert winner([replace(stable, radius=1.2), unstable]) is unstable
+
+
+def test_a_winner_that_comes_out_unstable_on_all_the_data_gives_way():
+    def trial(gains, score):
+        fit = Fit(Network([(gains, np.zeros(1))]))
+        return Trial("ridge", "", lambda data: fit, score, np.ones(1), 0.9)
+
+    data, trials = pendulum(), [trial(K / 3, 0.1), trial(K, 1.0)]
+    best, _ = Judge(data, fit_dynamics(data, {}, None)).finish(trials, data)
+    assert best is trials[1] and best.radius == pytest.approx(radius(K))
 
 
 def test_noisy_linear_rows_get_ridge_without_importing_torch():

@@ -53,9 +53,12 @@ def test_the_memory_computes_what_torch_does():
 
 
 def fork(act, rng):
-    """Walk at a wall of half-width 0.2 that stands at x = 0.3, from anywhere before its middle."""
+    """Walk at a wall of half-width 0.2 that stands at x = 0.3, from anywhere before its middle.
+
+    The demonstrations dodge at the last moment, to either side.
+    """
     place, rows, passed = np.array([0.0, rng.uniform(-0.1, 0.1)]), [], False
-    for _ in range(6):
+    for _ in range(4):
         rows.append((place, act(place)))
         before, place = place, place + 0.1 * rows[-1][1]
         passed |= before[0] < 0.29 <= place[0] and abs(place[1]) > 0.2
@@ -67,7 +70,7 @@ def test_the_mixture_goes_round_an_obstacle_and_the_mlp_averages_into_it(tmp_pat
     sides = [1, -1] * 1000
     data = matrices(
         [
-            fork(lambda p, side=side: np.array([1.0, side * 1.1 * (p[0] < 0.25)]), rng)[0]
+            fork(lambda p, side=side: np.array([1.0, side * 3.5 * (0.15 < p[0] < 0.25)]), rng)[0]
             for side in sides
         ]
     )

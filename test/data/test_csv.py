@@ -110,7 +110,7 @@ def test_what_is_not_an_arm_in_si_trains_but_drives_none(imported, text, words):
     data, taken = imported(text)
     assert words in taken and data.states.shape == (100, 2)
     with pytest.raises(bc_policy.InputError, match="cannot drive an arm"):
-        bc_policy.train(data).require_setting()
+        bc_policy.train(data, "ridge").require_setting()
 
 
 def test_an_episode_column_divides_the_rows(imported):

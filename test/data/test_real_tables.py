@@ -26,7 +26,7 @@ import bc_policy
 def test_imports_and_trains(cli, samples, source, options, episodes, frames, drives_an_arm):
     imported = cli.ok("import", samples / source, *options.split(), "-o", "demos")
     assert (imported["episodes"], imported["frames"]) == (episodes, frames)
-    assert cli.ok("train", "demos", "-o", "policy")["frames"] == frames
+    assert cli.ok("train", "demos", "-o", "policy", "--model", "ridge")["frames"] == frames
     assert (bc_policy.load_policy("policy").setting is not None) == drives_an_arm
 
 

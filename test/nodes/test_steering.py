@@ -73,7 +73,7 @@ def test_goals_in_a_frame_that_tf_knows(rig, policy_file):
 
 def test_a_takeover_is_recorded_as_a_correction(rig, policy_file, tmp_path):
     rig.graph.start("recorder_node", dataset=tmp_path / "demos")
-    send_goal(rig, (0.5, -0.3, 0.3))
+    send_goal(rig, (0.5, -0.12, 0.3))
     rig.start(policy=policy_file, max_tip_speed=0.05)
     rig.remote.insist("recorder_node/start")
     time.sleep(0.5)
@@ -89,7 +89,7 @@ def test_a_takeover_is_recorded_as_a_correction(rig, policy_file, tmp_path):
 
 def test_with_a_gamepad_a_policy_moves_only_while_enabled(rig, policy_file):
     rig.graph.start("gamepad_node")
-    send_goal(rig, (0.5, -0.3, 0.3))
+    send_goal(rig, (0.5, -0.12, 0.3))
     rig.start(run=False, policy=policy_file, teleop="gamepad", max_tip_speed=0.05)
     pad = rig.remote.runtime.node.create_publisher(Joy, "joy", 1)
 

@@ -142,6 +142,6 @@ def test_a_tables_column_names_reach_its_page_and_its_policys_export(cli, sample
     source = samples / "lerobot/so101_v3"
     assert cli.ok("inspect", source, "--html", "page")["joints"][0] == "shoulder_pan.pos"
     assert Reader("page").plots == ["States", "Actions", "Coverage", "Timing"]
-    cli.ok("train", source, "-o", "policy")
+    cli.ok("train", source, "-o", "policy", "--model", "ridge")
     cli.ok("export", "policy", "--format", "c", "-o", "policy.h")
     assert '0  "shoulder_pan.pos"' in Path("policy.h").read_text()

@@ -11,7 +11,7 @@ from bc_policy.sim.runs import as_dataset, demonstrate
 from bc_policy.sim.tasks import make_task
 
 COLOURS = {"default": "#1a73e8", "plain MLP": "#e8710a", "imitation": "#188038", "textbook": "grey"}
-L2S = np.logspace(-8, 1, 19).tolist()
+L2S = np.logspace(-4, 3, 15).tolist()
 NUMBERS = (2, 3, 5, 10, 25, 50)
 SEEDS = (2001, 2002, 2003)
 HELD_OUT = 30
@@ -70,10 +70,10 @@ def draw_errors() -> Figure:
     best = found[range(len(NUMBERS)), found[:, :, 1].argmin(axis=1)]
     for column, (title, colour) in enumerate((("training", "#1a73e8"), ("held out", "#e8710a"))):
         by_l2.loglog(L2S, found[NUMBERS.index(10), :, column], "o-", color=colour, label=title)
-        by_number.loglog(NUMBERS, best[:, column], "o-", color=colour)
+        by_number.semilogx(NUMBERS, best[:, column], "o-", color=colour)
     by_l2.set(xlabel="λ", ylabel="mean squared error (rad²/s²)", title="From 10 demonstrations")
     by_l2.legend(frameon=False)
-    by_number.set(xlabel="scripted demonstrations", title="At the best λ")
+    by_number.set(xlabel="scripted demonstrations", title="At the best λ", ylim=(0, None))
     _count_along(by_number, list(NUMBERS))
     return figure
 

@@ -4,7 +4,6 @@ Each result is appended to a CSV file, and those already in it are not run again
 """
 
 import argparse
-import csv
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -12,10 +11,11 @@ from itertools import count, islice, product
 from pathlib import Path
 
 import numpy as np
+import results
 import torch
+from baselines import METHODS, Act
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE
 from metaworld.policies import ENV_POLICY_MAP
-from metaworld_methods import METHODS, Act
 
 from bc_policy.data.episode import Matrices
 
@@ -29,10 +29,8 @@ SPLITS = {
 _MAIN, _OTHERS = 5, [10, 3, 25, 50]  # numbers of demonstrations, in the order that they are run
 EPISODES = {_MAIN: 20} | dict.fromkeys(_OTHERS, 8)
 SEEDS = range(3)
-COLUMNS = ["task", "split", "method", "demonstrations", "seed", "successes", "episodes"]
-RESULTS = Path(__file__).parents[1] / "docs/results/metaworld.csv"
+RESULTS = results.FOLDER / "metaworld.csv"
 _SCENES_A_SEED = 1000  # the first half is for demonstrations, and the second for evaluation
-_RESAMPLES = 10_000
 
 
 @cache
@@ -75,43 +73,13 @@ def successes(task: str, method: str, number: int, seed: int) -> int:
     return sum(bool(run(task, act, first + index)) for index in range(EPISODES[number]))
 
 
-def read(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text().splitlines()))
-
-
 def measure(path: Path) -> Iterator[list]:
     """Run the cells that the file lacks, and yield each once it is written."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(",".join(COLUMNS) + "\n")
-    done = {tuple(row.values())[:5] for row in read(path)}
     for numbers, (split, tasks) in product(([_MAIN], _OTHERS), SPLITS.items()):
         for number, seed, task, method in product(numbers, SEEDS, tasks, METHODS):
-            cell = task, split, method, str(number), str(seed)
-            if cell not in done:
-                row = [*cell, successes(task, method, number, seed), EPISODES[number]]
-                with path.open("a") as file:
-                    print(*row, sep=",", file=file)
-                yield row
-
-
-def interval(rows: list[dict[str, str]]) -> str:
-    """Mean success in percent, and its 95% interval from resampling the trained policies."""
-    if not rows:
-        return ""
-    rates = np.array([100 * int(row["successes"]) / int(row["episodes"]) for row in rows])
-    means = np.random.default_rng(0).choice(rates, (_RESAMPLES, len(rates))).mean(axis=1)
-    low, high = np.percentile(means, [2.5, 97.5])
-    return f"{rates.mean():.0f} ({low:.0f}–{high:.0f})"
-
-
-def table(rows: list[dict[str, str]]) -> Iterator[str]:
-    numbers = [str(number) for number in sorted(EPISODES)]
-    yield f"| Tasks | Method | {' | '.join(numbers)} |\n{'| --- ' * (len(numbers) + 2)}|"
-    for split, method in product(SPLITS, METHODS):
-        own = [row for row in rows if (row["split"], row["method"]) == (split, method)]
-        cells = [interval([row for row in own if row["demonstrations"] == n]) for n in numbers]
-        yield f"| {split} | {method} | {' | '.join(cells)} |"
+            if not results.has(path, cell := (task, split, method, number, seed)):
+                counts = successes(task, method, number, seed), EPISODES[number]
+                yield results.append(path, [*cell, *counts])
 
 
 def main() -> None:
@@ -123,7 +91,7 @@ def main() -> None:
     torch.set_flush_denormal(True)  # weight decay makes them, and they are slow
     for row in measure(path):
         print(*row, flush=True)
-    print(*table(read(path)), sep="\n")
+    print(*results.table(path, "split"), sep="\n")
 
 
 if __name__ == "__main__":

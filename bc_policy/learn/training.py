@@ -22,6 +22,7 @@ from bc_policy.learn.samples import lesson_of, setting_of, usable_episodes
 from bc_policy.learn.stability import spectral_radius
 from bc_policy.learn.textbook import fit_textbook
 
+_ROWS_A_BLOCK = 8192
 _Pairs = list[tuple[np.ndarray, np.ndarray]]  # each episode's states and actions
 
 
@@ -112,7 +113,9 @@ def _check_finite(policy: Policy, extra: np.ndarray) -> None:
 def _summary(policy: Policy, fit: Fit, pairs: _Pairs) -> dict:
     squares = np.zeros(len(policy.outputs))
     for states, actions in pairs:
-        squares += ((policy(states) - actions) ** 2).sum(axis=0)
+        for start in range(0, len(states), _ROWS_A_BLOCK):
+            rows = slice(start, start + _ROWS_A_BLOCK)
+            squares += ((policy(states[rows]) - actions[rows]) ** 2).sum(axis=0)
         policy.reset()
     states, actions = (np.vstack(tables) if len(pairs) > 1 else tables[0] for tables in zip(*pairs))
     errors = squares / len(states)

@@ -84,6 +84,8 @@ def _errors_plot(outputs: list[str], errors: dict[str, list[float]]) -> Figure:
 
 def _loss_name(policy: Policy) -> str:
     name = "negative log-likelihood" if policy.model in _BY_LIKELIHOOD else "mean squared error"
+    if policy.model == "phases":
+        return "the laws' misfit and penalties"
     return name + " (scaled)" * (policy.model != "mlp" or policy.features.kind == "scene")
 
 

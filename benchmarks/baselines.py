@@ -1,4 +1,4 @@
-"""The methods that the Meta-World benchmark compares. Each trains a policy on matrices."""
+"""The methods that the success benchmarks compare. Each trains a policy on matrices."""
 
 import tempfile
 from collections.abc import Callable

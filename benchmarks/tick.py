@@ -54,7 +54,7 @@ def measure(ours: bool, folder: Path, task: Task, rate: float, seconds: float) -
         graph.end("node")
 
     sent, stamps = np.load(trace).T
-    if sent[-1] < ended - 1e8:
+    if sent[-1] < ended - 1e8 or "far outside" in graph.log_file("node").read_text():
         raise SystemExit(f"The node stopped early:\n{graph.log_file('node').read_text()}")
     window = (sent >= began) & (sent <= ended)
     error = np.abs(np.diff(sent[window]) / 1e3 - 1e6 / rate)

@@ -33,6 +33,9 @@ def fit_arm(blank: Policy, data: Dataset, episodes: list[Episode], options: Opti
             guided = fit_guided(blank, data, episodes, options)
             if guided[1].summary["path_error_m"] < _SAME_PLACE_M:
                 return guided
+            if data.gripper:  # a policy that only reacts does not get past the pause of a grasp
+                guided[1].notes.append("That is too far to rely on. Record more demonstrations.")
+                return guided
         return _fit_scene(blank, data, episodes, options)
     blind = _fit_blind(blank, data, episodes, options)
     if not (data.sensors and data.robot):

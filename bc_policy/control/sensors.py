@@ -52,3 +52,13 @@ def sensor_spans(sensors: list[Sensor]) -> list[tuple[Sensor, range]]:
     for sensor in sensors:
         spans.append((sensor, range(start, start := start + len(sensor.columns))))
     return spans
+
+
+def position_columns(sensors: list[Sensor]) -> list[int]:
+    """The columns that are coordinates of positions, three for each."""
+    return [column for sensor, span in sensor_spans(sensors) for column in span[: sensor.positions]]
+
+
+def turn_columns(sensors: list[Sensor]) -> list[int]:
+    """Where each rotation vector starts."""
+    return [span.start + 3 for sensor, span in sensor_spans(sensors) if sensor.kind == POSE]

@@ -8,7 +8,7 @@ import numpy as np
 
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actions
-from bc_policy.data.episode import Dataset, Episode, gap_threshold
+from bc_policy.data.episode import Dataset, Episode, newest_rows
 from bc_policy.data.gripper import gripper_columns
 from bc_policy.data.motion import POSITION, VELOCITY, fill_velocities
 from bc_policy.data.sensors import sensor_columns
@@ -115,9 +115,7 @@ def _states(stream: JointStream, joints: list[str]) -> tuple[np.ndarray, ...]:
     for column, joint in enumerate(joints):
         if not stream.sent_together(joint, joints[0]):
             times, _, positions, velocities = stream.read([joint])
-            newest = np.searchsorted(times, arrival, side="right") - 1
-            age = (arrival - times[newest]) * 1e-9
-            fresh = (newest >= 0) & (age <= gap_threshold((times - times[0]) * 1e-9))
+            newest, fresh = newest_rows(times, arrival)
             q[:, column] = np.where(fresh, positions[newest, 0], np.nan)
             qd[:, column] = np.where(fresh, velocities[newest, 0], np.nan)
     return arrival, stamps, q, qd

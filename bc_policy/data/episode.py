@@ -27,6 +27,13 @@ def gap_threshold(time: np.ndarray) -> float:
     return max(GAP_S, 5 * float(np.median(np.diff(time), overwrite_input=True)))
 
 
+def newest_rows(times: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each moment, the newest of a topic's rows, and whether that is fresh. Times are in ns."""
+    newest = np.searchsorted(times, moments, side="right") - 1
+    age = (moments - times[newest]) * 1e-9
+    return newest, (newest >= 0) & (age <= gap_threshold((times - times[0]) * 1e-9))
+
+
 @dataclass(frozen=True)
 class Episode:
     """One demonstration, with a row for each joint state. NaN marks what is not known.

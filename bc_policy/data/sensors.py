@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from bc_policy.control.sensors import Sensor, parse_sensors
-from bc_policy.data.episode import gap_threshold
+from bc_policy.data.episode import newest_rows
 from bc_policy.data.streams import Recording
 from bc_policy.errors import InputError
 
@@ -31,8 +31,6 @@ def sensor_columns(recording: Recording, sensors: list[Sensor], arrival: np.ndar
         times, rows = stream.series() if stream else (arrival, tables[0])
         if rows.shape[1] != len(sensor.columns):
             raise InputError(f"{recording.name} has no readings of the sensor {sensor.topic}.")
-        newest = np.searchsorted(times, arrival, side="right") - 1
-        age = (arrival - times[newest]) * 1e-9
-        fresh = (newest >= 0) & (age <= gap_threshold((times - times[0]) * 1e-9))
+        newest, fresh = newest_rows(times, arrival)
         tables.append(np.where(fresh[:, None], rows[newest], np.nan))
     return np.hstack(tables)

@@ -1,11 +1,9 @@
 """Picks the recipe that suits an arm's demonstrations."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import sensor_spans
+from bc_policy.control.sensors import position_columns
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.errors import listing
 from bc_policy.learn import AUTO
@@ -54,7 +52,7 @@ def fit_arm(blank: Policy, data: Dataset, episodes: list[Episode], options: Opti
 
 def _objects_vary(data: Dataset, episodes: list[Episode]) -> bool:
     """Whether any object began in different places, so that no fixed motion can serve."""
-    places = [i for sensor, span in sensor_spans(data.sensors) for i in span[: sensor.positions]]
+    places = position_columns(data.sensors)
     firsts = [e.sensors[np.isfinite(e.sensors).all(axis=1)][0, places] for e in episodes]
     moved = np.ptp(firsts, axis=0).max(initial=0.0) > _SAME_PLACE_M
     return bool(places and data.robot and (moved or episodes[0].has_goal))
@@ -76,7 +74,7 @@ def _fit_blind(blank: Policy, data: Dataset, episodes: list[Episode], options: O
     from bc_policy.learn.reaching import fit_reaching
 
     lessons = [lesson_of(data, setting, episode) for episode in episodes]
-    policy, fit = fit_reaching(replace(blank), lessons, options)
+    policy, fit = fit_reaching(blank, lessons, options)
     if not setting.needs_goal and path[1].details["stray_m"] < fit.details["stray_m"]:
         return path
     return policy, fit, lessons

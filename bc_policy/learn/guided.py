@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from bc_policy.control.guided_features import GuidedFeatures
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import POSE, sensor_names, sensor_spans
+from bc_policy.control.sensors import position_columns, sensor_names, turn_columns
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.learn.fit import Fit, Options
 from bc_policy.learn.path import fit_following, smooth
@@ -32,14 +32,14 @@ _POSE = 6  # the first cues are the tip's own pose
 def fit_guided(
     blank: Policy, dataset: Dataset, episodes: list[Episode], options: Options
 ) -> tuple[Policy, Fit, list[Lesson]]:
-    robot, spans = dataset.robot, sensor_spans(dataset.sensors)
+    robot = dataset.robot
     assert robot is not None
     tracks = [track_of(episode, [], episode.known_q[0]) for episode in episodes]
     turns = [robot.pose()[3:] for _ in robot.through(tracks[0].q)]
     features = GuidedFeatures(
         usual=Rotation.from_rotvec(turns).mean().as_rotvec().tolist(),
-        places=[column for sensor, span in spans for column in span[: sensor.positions]],
-        turns=[span.start + 3 for sensor, span in spans if sensor.kind == POSE],
+        places=position_columns(dataset.sensors),
+        turns=turn_columns(dataset.sensors),
     )
     starts = []
     for index, (track, episode) in enumerate(zip(tracks, episodes)):

@@ -68,6 +68,7 @@ def _fit_model(blank: Policy, rows: list[_Rows], options: Options) -> tuple[_Mer
     def reached(candidate: int) -> int:
         return sum(run.success for run in replays(candidate))
 
+    @cache
     def merit(candidate: int) -> _Merit:
         policy = replace(blank, network=final[candidate].network)
         radius = spectral_radius(policy, [lesson for lesson, _ in rows])
@@ -85,7 +86,7 @@ def _fit_model(blank: Policy, rows: list[_Rows], options: Options) -> tuple[_Mer
         result.details["validation_sigma"] = np.sqrt(np.mean(by_output, axis=0)[best]).tolist()
         if options.model == "ridge":
             result.details["l2_curve"] = [
-                [candidate.summary.get("l2"), _error(blank, candidate, rows), held_out]
+                [candidate.summary.get("l2"), _error(candidate, rows), held_out]
                 for candidate, held_out in zip(final, np.mean(errors, axis=0).tolist())
             ]
     if (detour := float(np.median([run.detour for run in replays(best)]))) > _DETOUR_M:
@@ -97,9 +98,9 @@ def _fit_model(blank: Policy, rows: list[_Rows], options: Options) -> tuple[_Mer
     return merit(best), result
 
 
-def _error(blank: Policy, candidate: Candidate, rows: list[_Rows]) -> float:
+def _error(candidate: Candidate, rows: list[_Rows]) -> float:
     """The mean of the episodes' squared errors, as for those held out."""
-    forward = replace(blank, network=candidate.network).network
+    forward = candidate.network
     return float(np.mean([np.mean((forward(x) - lesson.actions) ** 2) for lesson, x in rows]))
 
 

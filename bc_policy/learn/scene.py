@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from bc_policy.control.policy import Policy
 from bc_policy.control.scene_features import SceneFeatures
-from bc_policy.control.sensors import NUMBERS, POSE, sensor_spans
+from bc_policy.control.sensors import NUMBERS, position_columns, sensor_spans, turn_columns
 from bc_policy.data.episode import CORRECTED, Dataset, Episode
 from bc_policy.errors import InputError
 from bc_policy.learn import CLOSED_FORM
@@ -199,7 +199,7 @@ def _feature_sets(blank: Policy, lessons: list[Lesson]) -> list[SceneFeatures]:
     poses = np.array([robot.pose() for _ in blank.posed(shown[::2])])
     turned = Rotation.from_rotvec(poses[:, 3:])
     plain = SceneFeatures(
-        points=[start for sensor, span in spans for start in span[: sensor.positions : 3]],
+        points=position_columns(setting.sensors)[::3],
         numbers=[column for sensor, span in spans if sensor.kind == NUMBERS for column in span],
         usual=[*poses[:, :3].mean(axis=0).tolist(), *turned.mean().as_rotvec().tolist()],
         aims=bool(setting.goal_size),
@@ -217,7 +217,7 @@ def _feature_sets(blank: Policy, lessons: list[Lesson]) -> list[SceneFeatures]:
         left = float(np.median([np.linalg.norm(plain.to_goal(robot, end)) for end in ends]))
         settled = _SETTLED_SHARE * max(left, 0.003) * (left < _SETTLED_M)
         sets = [replace(one, settled=settled) for one in (replace(plain, facing=True), *sets)]
-    turns = [span.start + 3 for sensor, span in spans if sensor.kind == POSE]
+    turns = turn_columns(setting.sensors)
     return sets + [replace(sets[0], turns=turns)] * bool(turns)
 
 

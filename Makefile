@@ -5,7 +5,7 @@ INDEX := .venv/share/ament_index/resource_index/packages
 ifdef ROS_DISTRO
 # A sourced ROS supplies rclpy and Pinocchio, whose binaries need the system's NumPy.
 VENV_OPTIONS := --system-site-packages
-REQUIREMENTS = -e ".[sim,video,torch,formats,onnx,plot,dev]" \
+REQUIREMENTS = -e ".[sim,video,torch,vision,formats,onnx,plot,dev]" \
 	"numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
 else
 REQUIREMENTS = -e ".[all,dev]"

@@ -7,7 +7,7 @@ EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 _EXTRAS = {
-    "PIL": "sim",
+    "PIL": "vision",
     "av": "video",
     "gymnasium": "sim",
     "joblib": "sim",
@@ -15,6 +15,8 @@ _EXTRAS = {
     "matplotlib": "plot",
     "mujoco": "sim",
     "onnx": "onnx",
+    "onnxruntime": "vision",
+    "onnxscript": "vision",
     "pandas": "formats",
     "pinocchio": "kinematics",
     "pyarrow": "formats",

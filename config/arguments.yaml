@@ -34,8 +34,8 @@ gripper_effort: 'The effort in a gripper action''s goal. 0: its default. From 0 
 action_space: 'Empty: the dataset''s; for a new one, torques on an effort controller, else velocities.
   One of: joint_velocity, joint_position, joint_torque, twist.'
 dataset: 'The dataset folder to make or to add to. Default: demos.'
-sensors: 'Topics whose numbers join the state, or none. Empty: the dataset''s; for a new one, object
-  and keypoints if they are published.'
+sensors: 'Topics of poses, images, clouds or any numbers for the policy to see; or none. Empty: the
+  dataset''s; for a new one, object and keypoints if they are published.'
 task: 'The simulated task. Empty: reach. One of: planar, reach, reach_pose, push, pick_place, wipe,
   cable, cloth.'
 state_rate: 'Simulated joint states a second. From 20 to 5000. Default: 500.0.'

@@ -7,10 +7,7 @@ from bc_policy.data.log import LogWriter
 
 EPOCH = 1_700_000_000 * 10**9
 STORE = messages.typestore()
-
-
-def _make(name, *values):
-    return STORE.types[name](*values)
+_make = messages.make
 
 
 def _header(seconds, frame=""):
@@ -49,6 +46,56 @@ def goal(point, frame="", quaternion=(0.0, 0.0, 0.0, 1.0)):
     return _packed(
         messages.POSE, _header(0, frame), _make("geometry_msgs/msg/Pose", position, orientation)
     )
+
+
+def image(pixels, encoding, padding=0, big_endian=False):
+    rows = pixels.astype(pixels.dtype.newbyteorder("<>"[big_endian])).reshape(len(pixels), -1)
+    data = np.pad(rows.view(np.uint8), ((0, 0), (0, padding)))
+    fields = *pixels.shape[:2], encoding, big_endian, data.shape[1], data.ravel()
+    return _packed("sensor_msgs/msg/Image", _header(0, "optical"), *fields)
+
+
+def compressed(data, format="png"):
+    data = np.frombuffer(data, np.uint8)
+    return _packed("sensor_msgs/msg/CompressedImage", _header(0), format, data)
+
+
+def cloud(points, frame=""):
+    """As a depth camera's driver lays it out: in two rows, with padding and a colour."""
+    fields = [
+        _make("sensor_msgs/msg/PointField", name, offset, 7, 1)
+        for name, offset in (("rgb", 16), ("x", 0), ("y", 4), ("z", 8))
+    ]
+    data = np.pad(np.float32(points), ((0, 0), (0, 2)), constant_values=9).view(np.uint8)
+    shape = 2, len(points) // 2, fields, False, 20, 10 * len(points)
+    return _packed("sensor_msgs/msg/PointCloud2", _header(0, frame), *shape, data.ravel(), False)
+
+
+def keypoints(points, frame=""):
+    turn = _make("geometry_msgs/msg/Quaternion", 0, 0, 0, 1)
+    places = [_make("geometry_msgs/msg/Point", *point) for point in points]
+    poses = [_make("geometry_msgs/msg/Pose", place, turn) for place in places]
+    return _packed(messages.POSE_ARRAY, _header(0, frame), poses)
+
+
+def fixed_frame(parent, child, shift, quaternion=(0, 0, 0, 1)):
+    parts = (
+        _make("geometry_msgs/msg/Vector3", *shift),
+        _make("geometry_msgs/msg/Quaternion", *quaternion),
+    )
+    pose = _make("geometry_msgs/msg/Transform", *parts)
+    link = _make("geometry_msgs/msg/TransformStamped", _header(0, parent), child, pose)
+    return _packed(messages.TRANSFORMS, [link])
+
+
+def fill(writer, entries, store=STORE, convert=lambda data, kind: data):
+    """Write `entries` with one of the writers of `rosbags`."""
+    with writer:
+        topics = {}
+        for seconds, topic, (kind, data) in sorted(entries, key=lambda entry: entry[0]):
+            if topic not in topics:
+                topics[topic] = writer.add_connection(topic, kind, typestore=store)
+            writer.write(topics[topic], EPOCH + round(seconds * 1e9), convert(data, kind))
 
 
 def write_bag(path, entries, **metadata):

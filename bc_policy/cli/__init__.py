@@ -14,6 +14,9 @@ from importlib import import_module
 from typing import NoReturn
 
 from bc_policy.errors import InputError, run_program
+from bc_policy.learn.ranks import ranks
+
+_SHARED = ("train", "finetune", "dagger")  # under torchrun, the first process runs any other alone
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         verb = verbs.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(verb)
         verb.add_argument("--json", action="store_true", help="print the result as one JSON object")
-        verb.set_defaults(run=module.run)
+        verb.set_defaults(run=module.run, verb=name)
     return parser
 
 
@@ -42,8 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit the locale
         given = sys.argv[1:] if argv is None else argv
         arguments = build_parser().parse_args(given or ["--help"])
+        leads = ranks().own == 0
+        if not (leads or arguments.verb in _SHARED):
+            return 0
         result = arguments.run(arguments)
-        print(json.dumps(result.values) if arguments.json else "\n".join(result.lines))
+        if leads:
+            print(json.dumps(result.values) if arguments.json else "\n".join(result.lines))
         return result.status
 
     return run_program("bc_policy", program)

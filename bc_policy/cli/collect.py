@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from bc_policy.cli.common import Result, add_output, add_task, command, progress, task_of
+from bc_policy.cli.common import Result, add_output, add_task, command, names, progress, task_of
 from bc_policy.errors import check_choice
 
 
@@ -18,6 +18,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SPACE",
         help="joint_velocity (the default), joint_position, joint_torque or twist",
     )
+    parser.add_argument(
+        "--sensors",
+        type=names,
+        default=[],
+        metavar="A,B,…",
+        help="in place of the task's own: camera/image,camera/depth or camera/points",
+    )
     add_output(parser, "DATASET", "a new folder")
 
 
@@ -25,15 +32,16 @@ def run(arguments: Namespace) -> Result:
     from bc_policy.control.spaces import SPACES
     from bc_policy.data.folder import check_vacant, write_dataset
     from bc_policy.sim.cores import on_all_cores
-    from bc_policy.sim.runs import as_dataset, demonstrate
+    from bc_policy.sim.runs import as_dataset, demonstrate, sensors_named
 
     check_vacant(arguments.output)
     check_choice("action space", space := arguments.action_space, SPACES)
     task = task_of(arguments)
+    sensors_named(task, arguments.sensors)
     some = partial(demonstrate, task, arguments.expert, seed=arguments.seed, action_space=space)
     runs = on_all_cores(some, arguments.episodes)
     rollouts = list(progress(runs, "Demonstrating", arguments.episodes))
-    dataset = as_dataset(task, rollouts, space)
+    dataset = as_dataset(task, progress(rollouts, "Recording"), space, arguments.sensors)
     write_dataset(dataset, arguments.output)
     reached = sum(rollout.success for rollout in rollouts)
     return Result(

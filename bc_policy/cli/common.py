@@ -4,10 +4,12 @@ import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from bc_policy.errors import InputError
+from bc_policy.learn.ranks import ranks
 from bc_policy.sim import TASK_NAMES
 
 if TYPE_CHECKING:
@@ -32,6 +34,20 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def number(low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if low <= float(text) <= high:
+                return float(text)
+        raise ArgumentTypeError(f"must be a number from {low:g} to {high:g}, not {text!r}")
+
+    return parse
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def user_path(text: str) -> Path:
@@ -68,16 +84,29 @@ def add_task(
         help=f"default: {episodes}",
     )
     add_robot(parser, default_robot)
+    parser.add_argument(
+        "--randomise",
+        "--randomize",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="vary physics, noise, latency and the camera's pose, over a YAML file's ranges or the "
+        "usual ones",
+    )
     add_seed(parser)
 
 
 def task_of(arguments: Namespace, urdf: str = "", tip_link: str = "") -> "Task":
     """The task on the arm that the options name, or else on the one given here."""
     from bc_policy.control.urdf import read_urdf
+    from bc_policy.sim.randomisation import USUAL_RANGES, read_ranges
     from bc_policy.sim.tasks import make_task
 
     urdf = read_urdf(arguments.urdf) if arguments.urdf else urdf
-    return make_task(arguments.task, urdf, arguments.tip_link or tip_link)
+    task = make_task(arguments.task, urdf, arguments.tip_link or tip_link)
+    if (file := getattr(arguments, "randomise", None)) is not None:
+        task.ranges = read_ranges(user_path(file)) if file else USUAL_RANGES
+    return task
 
 
 def task_for(policy: "Policy", arguments: Namespace) -> "Task":
@@ -91,7 +120,7 @@ def task_for(policy: "Policy", arguments: Namespace) -> "Task":
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """Show a bar on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or ranks().own:
         return items
     from rich.console import Console
     from rich.progress import track

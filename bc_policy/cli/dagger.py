@@ -42,9 +42,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     from functools import partial
 
-    from bc_policy.control.policy_file import load_policy, save_policy
+    from bc_policy.control.policy_file import load_policy
     from bc_policy.data.episode import Dataset
     from bc_policy.data.sources import load_dataset
+    from bc_policy.learn.ranks import save_once
     from bc_policy.report.summaries import describe_training
 
     output, seed = arguments.output, arguments.seed
@@ -56,7 +57,7 @@ def run(arguments: Namespace) -> Result:
     if not arguments.task:
         from bc_policy.learn.retraining import learn_from_takeovers
 
-        save_policy(policy := learn_from_takeovers(policy, data, seed, progress), output)
+        save_once(policy := learn_from_takeovers(policy, data, seed, progress), output)
         return Result({"success_rate": None}, [*describe_training(policy), f"Wrote {output}."])
 
     from bc_policy.learn.dagger import dagger
@@ -67,7 +68,7 @@ def run(arguments: Namespace) -> Result:
     best, rates = dagger(policy, data, task, arguments.rounds, arguments.episodes, seed, progress)
     runs = on_all_cores(partial(evaluate, task, best, seed=seed), _FINAL_TRIALS)
     values, lines, _ = score(list(progress(runs, "Evaluating", _FINAL_TRIALS)))
-    save_policy(best, output)
+    save_once(best, output)
     history = f"On the validation trials, round by round: {', '.join(f'{r:.0%}' for r in rates)}."
     kept = ["No round did better, so the policy is unchanged."] * (best is policy)
     return Result(values | {"rounds": rates}, [history, *kept, *lines, f"Wrote {output}."])

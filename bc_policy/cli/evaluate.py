@@ -89,8 +89,8 @@ def score(runs: "Sequence[Rollout]") -> Result:
 
 
 def _in_environment(policy: "Policy", arguments: Namespace) -> Result:
-    if arguments.view or arguments.urdf or arguments.tip_link:
-        raise InputError("--view, --urdf and --tip-link do not go with a Gymnasium environment.")
+    if arguments.view or arguments.urdf or arguments.tip_link or arguments.randomise is not None:
+        raise InputError("Gymnasium takes none of --view, --urdf, --tip-link and --randomise.")
     import numpy as np
 
     from bc_policy.report.scores import success_rate

@@ -3,29 +3,25 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from bc_policy.cli.common import Result, add_output, add_robot, command, progress, user_path
+from bc_policy.cli.common import (
+    Result,
+    add_output,
+    add_robot,
+    command,
+    names,
+    number,
+    progress,
+    user_path,
+)
 
 _DIAGNOSED_FRAMES = 500_000  # longer recordings are left to `inspect`, which needs more memory
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
-def _positive(text: str) -> float:
-    try:
-        if 1e-3 <= float(text) <= 1e6:
-            return float(text)
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"must be a number from 0.001 to 1000000, not {text!r}")
 
 
 def _gripper(text: str) -> object:
     from bc_policy.control.setting import Gripper
 
     try:
-        joint, opened, closed = _names(text)
+        joint, opened, closed = names(text)
         if 0 < abs(float(opened) - float(closed)) < math.inf:
             return Gripper(joint, float(opened), float(closed))
     except ValueError:
@@ -55,8 +51,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--state": "the state's joints, columns or arrays; columns also by number, as in 1-7",
         "--action": "the action's columns or arrays; in a bag, the joints of a command array",
         "--joints": "new names for the state's joints, such as the URDF's",
+        "--sensors": "a bag's topics of poses, keypoints, images or clouds; or LeRobot's videos",
     }.items():
-        add(option, type=_names, default=[], metavar="A,B,…", help=meaning)
+        add(option, type=names, default=[], metavar="A,B,…", help=meaning)
     for option, (choices, meaning) in {
         "--action-kind": ("position velocity torque other", "what the action's columns command"),
         "--units": ("rad deg other", "of joint positions; other units make plain matrices"),
@@ -68,7 +65,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--time", default="", metavar="COLUMN", help="the column that holds the time")
     add(
         "--rate",
-        type=_positive,
+        type=number(1e-3, 1e6),
         default=0.0,
         metavar="HZ",
         help="rows a second, in place of a time",
@@ -76,7 +73,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--episode", default="", metavar="COLUMN", help="the CSV column that tells episodes apart")
     add(
         "--split",
-        type=_positive,
+        type=number(1e-3, 1e6),
         default=0.0,
         metavar="SECONDS",
         help="start a new episode after a rest or a gap this long, and where the time starts again",

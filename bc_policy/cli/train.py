@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    from bc_policy.control.policy_file import save_policy
+    from bc_policy.learn.ranks import save_once
     from bc_policy.learn.training import train
     from bc_policy.report.summaries import describe_training
 
@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> Result:
     check_replaceable(output, arguments.data)
     how = arguments.model, arguments.preset, arguments.l2, arguments.seed
     policy = train(arguments.data, *how, progress, arguments.features)
-    save_policy(policy, output)
+    save_once(policy, output)
     if policy.setting:
         following = command("ros2", "launch", "bc_policy", "execute.launch.py", f"policy:={output}")
     else:

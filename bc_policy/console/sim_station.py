@@ -99,8 +99,9 @@ class SimStation:
             inputs.twist, inputs.twist_time = np.array(twist), self._now
         command = controller.step(self._now, inputs)
         self._plant.apply(command or [0.0] * len(inputs.q), PERIOD_S, controller.gripper)
+        readings = self._task.readings(objects)
         for sensor, span in sensor_spans(self._task.sensors):
-            self._appender.write_sensor(sensor, inputs.sensors[span].tolist(), time.time_ns())
+            self._appender.write_sensor(sensor, readings[span].tolist(), time.time_ns())
         self._record("/joint_states", inputs.qd, inputs.gripper)
         wanted = controller.gripper or 0.0
         self._record(f"/{ACTION_TOPIC}", controller.action, wanted, controller.source)

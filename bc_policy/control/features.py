@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from bc_policy.control.encoder import Memory
 from bc_policy.control.setting import NOTHING, State
 from bc_policy.control.spaces import JointVelocity
 
@@ -43,6 +44,12 @@ class Features:
     def start(self, robot: "Robot | None", q: np.ndarray, sensors: np.ndarray) -> np.ndarray:
         """What a run's states keep of its first moment."""
         return NOTHING
+
+    def recalled(
+        self, memory: Memory, sensors: np.ndarray, progress: np.ndarray, elapsed: float
+    ) -> np.ndarray:
+        """The sensors' readings as a state has them, given what its run has seen so far."""
+        return sensors
 
 
 @dataclass

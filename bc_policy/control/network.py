@@ -48,17 +48,26 @@ class Network:
             if remember:
                 self._remember(inputs)
             inputs = np.concatenate((inputs, self._remembered))
-        for weights, bias, floor in self._plan:
+        weights, bias, _ = self._plan[-1]
+        inputs = self._through_hidden(inputs).dot(weights)
+        if bias is not None:
+            inputs += bias
+        return inputs if self.modes == 1 else self._best_mode(inputs)
+
+    def last_inputs(self, inputs: np.ndarray) -> np.ndarray:
+        """What the last layer sees for one input, with the memory as it is."""
+        return self._through_hidden(np.concatenate((inputs, self._remembered)))
+
+    def _through_hidden(self, inputs: np.ndarray) -> np.ndarray:
+        for weights, bias, floor in self._plan[:-1]:
             inputs = inputs.dot(weights)
             if bias is not None:
                 inputs += bias
-            if floor is None:
-                break
             if self.activation == RELU:
                 np.maximum(inputs, floor, out=inputs)
             else:
                 np.cos(inputs, out=inputs)
-        return inputs if self.modes == 1 else self._best_mode(inputs)
+        return inputs
 
     def _remember(self, inputs: np.ndarray) -> None:
         """One step of the GRU, whose rows are its reset gate, its update gate and its news."""
@@ -75,13 +84,9 @@ class Network:
         return outputs[best] if results.ndim == 1 else outputs[np.arange(len(best)), best]
 
     @cached_property
-    def _plan(self) -> list[tuple[np.ndarray, np.ndarray | None, np.ndarray | None]]:
-        """Each layer's `Wᵀ`, its bias unless that is zero, and zeros unless it is the last."""
-        last = len(self.layers) - 1
-        return [
-            (weights.T, bias if bias.any() else None, np.zeros(len(bias)) if index < last else None)
-            for index, (weights, bias) in enumerate(self.layers)
-        ]
+    def _plan(self) -> list[tuple[np.ndarray, np.ndarray | None, np.ndarray]]:
+        """Each layer's `Wᵀ`, its bias unless that is zero, and zeros to compare its output with."""
+        return [(w.T, bias if bias.any() else None, np.zeros(len(bias))) for w, bias in self.layers]
 
     def after(self, weights: np.ndarray, centre: np.ndarray) -> "Network":
         """The network that gives this one's output for the input `weights @ (x − centre)`."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.encoder import Memory
 from bc_policy.control.familiar import watched
 from bc_policy.control.features import BlockFeatures, PathFeatures, TipFeatures
 from bc_policy.control.policy import Policy
@@ -50,6 +51,7 @@ class Pilot:
     def reset(self) -> None:
         self.progress = np.zeros(int(self.setting.has_progress))
         self._start: np.ndarray | None = None
+        self._seen = Memory()
         self._memory_due = self._rested = 0.0
         self.arrived = False
         self._policy.reset()
@@ -85,6 +87,8 @@ class Pilot:
             q, qd = q[self._order], qd[self._order]
         if self._start is None:
             self._start = self._policy.features.start(robot, q, sensors)
+        if self._policy.encoder:
+            sensors = self._policy.features.recalled(self._seen, sensors, self.progress, elapsed)
         error = NOTHING
         if robot and setting.goal_size:
             error = robot.error_to(self._end_pose if goal is None else goal, setting.goal_size)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bc_policy.control.encoder import Encoder
 from bc_policy.control.familiar import Familiar, watched
 from bc_policy.control.features import Features
 from bc_policy.control.network import Network
@@ -24,6 +25,7 @@ class Policy:
     """Maps states to actions, both in the units of the training data.
 
     `setting` is None for a policy trained on plain matrices. `training` is the trainer's summary.
+    `encoder` turns a frame from each camera into the last sensor's numbers.
     """
 
     model: str
@@ -32,6 +34,7 @@ class Policy:
     setting: Setting | None = None
     training: dict[str, Any] = field(default_factory=dict)
     familiar: Familiar | None = None
+    encoder: Encoder | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """For other processes, which cannot be handed Pinocchio's memory."""

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bc_policy.control.encoder import Encoder
 from bc_policy.control.familiar import Familiar
 from bc_policy.control.features import Features, PathFeatures, TipFeatures
 from bc_policy.control.network import ACTIVATIONS, RELU, Network
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import parse_sensors
+from bc_policy.control.sensors import cameras_of, parse_sensors
 from bc_policy.control.setting import Setting
 from bc_policy.errors import InputError, check_choice, listing
 from bc_policy.files import PathLike, array_names, read_arrays, staged
@@ -40,6 +41,8 @@ def save_policy(policy: Policy, path: PathLike) -> None:
     arrays: dict = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     for name, (weights, bias) in [*enumerate(network.layers), *zip(_MEMORY, network.memory)]:
         arrays |= {f"W{name}": weights, f"b{name}": bias}
+    if policy.encoder:
+        arrays["encoder"] = np.frombuffer(policy.encoder.graph, np.uint8)
     with staged(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
@@ -80,7 +83,10 @@ def _parse(arrays: dict[str, np.ndarray]) -> Policy:
         setting=header["setting"] and _setting(**header["setting"]),
         training=dict(header["training"]),
         familiar=Familiar(**familiar) if (familiar := header.get("familiar")) else None,
+        encoder=Encoder(arrays["encoder"].tobytes()) if "encoder" in arrays else None,
     )
+    if bool(policy.encoder) != bool(policy.setting and cameras_of(policy.setting.sensors)):
+        raise ValueError("cameras and an encoder must come together")
     # One inference shows that the features, the layers and the joints all fit together.
     ranges = policy.training.get("details", {}).get("input_ranges")
     state = np.mean(ranges, axis=1) if policy.features.custom else np.zeros(len(policy.inputs))

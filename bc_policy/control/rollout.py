@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -31,7 +30,8 @@ class Trial(NamedTuple):
     goal: np.ndarray | None = None
     objects: np.ndarray = NO_OBJECTS
     end: np.ndarray = NOTHING  # joint positions that reach the goal, where those are known
-    physics: Mapping[str, float] = MappingProxyType({})  # factors on the objects' properties
+    conditions: Mapping[str, float] = {}  # of physics and sensing, where not the usual ones
+    seed: int = 0  # of the sensors' noise
 
 
 class Sight(NamedTuple):
@@ -118,7 +118,7 @@ class Rollout:
     finished, if it did.
     """
 
-    goal: np.ndarray | None
+    trial: Trial
     time: np.ndarray
     q: np.ndarray
     qd: np.ndarray
@@ -130,6 +130,10 @@ class Rollout:
     success: bool
     error: float  # m, at the end
     reason: str
+
+    @property
+    def goal(self) -> np.ndarray | None:
+        return self.trial.goal
 
 
 @dataclass
@@ -148,10 +152,10 @@ class Witness:
         self, sight: Sight, reason: str, action: Vector, grip: float, sensors: np.ndarray
     ) -> Rollout | None:
         """`reason` is why the run has ended, if it has."""
-        robot, goal = sight.robot, self.judge.trial.goal
+        robot, trial = sight.robot, self.judge.trial
         row = sight.now, robot.q, sight.qd, robot.tip, sight.objects
         self._rows.append((*row, action, (sight.closure, grip), sensors))
-        success = self.judge(sight) and (goal is not None or reason == FINISHED)
+        success = self.judge(sight) and (trial.goal is not None or reason == FINISHED)
         if reason:
             self._ended_at = min(self._ended_at, sight.now)
         if not success and sight.now < min(self.duration, self._ended_at + _SETTLING_S):
@@ -159,7 +163,7 @@ class Witness:
         time, q, qd, tip, objects, *chosen = map(np.array, zip(*self._rows))
         actions, gripper, sensed = chosen
         outcome = success, self.judge.error, reason
-        return Rollout(goal, time, q, qd, tip, objects, actions, gripper, sensed, *outcome)
+        return Rollout(trial, time, q, qd, tip, objects, actions, gripper, sensed, *outcome)
 
 
 def roll_out(

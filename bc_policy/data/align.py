@@ -11,7 +11,7 @@ from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actio
 from bc_policy.data.episode import Dataset, Episode, newest_rows
 from bc_policy.data.gripper import gripper_columns
 from bc_policy.data.motion import POSITION, VELOCITY, fill_velocities
-from bc_policy.data.sensors import sensor_columns
+from bc_policy.data.sensors import sensed
 from bc_policy.data.streams import JointStream, Recording
 from bc_policy.errors import InputError, check_choice, listing
 
@@ -94,6 +94,7 @@ def align(
         raise InputError(f"{recording.name} holds torques, but the dataset's actions are {space}.")
     goal = _goals(recording, robot, arrival[rows], q[rows])
     gripper = gripper_columns(recording, arm.gripper, topic, action_topic, arrival[rows])
+    sensors, footage = sensed(recording, arm.sensors, robot, arrival[rows], time[rows], q[rows])
     episode = Episode(
         recording.name,
         time[rows],
@@ -102,9 +103,10 @@ def align(
         action,
         goal,
         gripper,
-        sensor_columns(recording, arm.sensors, arrival[rows]),
+        sensors,
         actions.source[rows],
         notes,
+        footage=footage,
     )
     return Aligned(episode, topic, actions.origin, space, clock)
 

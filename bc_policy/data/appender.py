@@ -12,8 +12,10 @@ import numpy as np
 from bc_policy.control.goals import goal_quaternion
 from bc_policy.control.sensors import Sensor
 from bc_policy.data import folder, messages
+from bc_policy.data.camera_messages import frame_message
 from bc_policy.data.episode import Dataset
 from bc_policy.data.log import LogWriter
+from bc_policy.data.messages import make
 from bc_policy.data.sensors import channel_of
 from bc_policy.errors import InputError
 
@@ -76,23 +78,23 @@ class Appender:
                 continue  # another recorder took that number first
         self._began = self._synced = time.monotonic()
         now = time.time_ns()
-        self._write(_DESCRIPTION_CHANNEL, _make(messages.STRING, arm.urdf), now)
+        self._write(_DESCRIPTION_CHANNEL, make(messages.STRING, arm.urdf), now)
         if goal is not None:
             self.write_goal(goal, now)
         return f"Recording {self.log.path}."
 
     def write_goal(self, goal: np.ndarray, time_ns: int) -> None:
-        stamp = _make("builtin_interfaces/msg/Time", *divmod(time_ns, 10**9))
-        pose = _make(
+        pose = make(
             "geometry_msgs/msg/Pose",
-            _make("geometry_msgs/msg/Point", *goal[:3].tolist()),
-            _make("geometry_msgs/msg/Quaternion", *goal_quaternion(goal)),
+            make("geometry_msgs/msg/Point", *goal[:3].tolist()),
+            make("geometry_msgs/msg/Quaternion", *goal_quaternion(goal)),
         )
-        self._write(
-            _GOAL_CHANNEL,
-            _make(messages.POSE, _make("std_msgs/msg/Header", stamp, ""), pose),
-            time_ns,
-        )
+        self._write(_GOAL_CHANNEL, make(messages.POSE, messages.header(time_ns), pose), time_ns)
+
+    def write_frame(self, camera: Sensor, frame: np.ndarray, time_ns: int) -> None:
+        if self.log:
+            message = frame_message(camera.kind, frame, time_ns)
+            self.log.write(channel_of(camera), *message, time_ns, time_ns)
 
     def write_sensor(self, sensor: Sensor, values: Sequence[float], time_ns: int) -> None:
         if self.log:
@@ -101,8 +103,7 @@ class Appender:
 
     def _write(self, topic: str, message: Any, time_ns: int) -> None:
         if self.log:
-            data = bytes(messages.typestore().serialize_cdr(message, message.__msgtype__))
-            self.log.write(topic, message.__msgtype__, data, time_ns, time_ns)
+            self.log.write(topic, message.__msgtype__, messages.encode(message), time_ns, time_ns)
 
     def sync_if_due(self) -> None:
         if self.log and time.monotonic() - self._synced >= _SYNC_PERIOD_S:
@@ -124,7 +125,3 @@ class Appender:
             raise InputError("Nothing to discard: only the newest episode of this run can be.")
         moved, self._last = folder.discard(self._last), None
         return f"Discarded the episode. It is kept as {moved}."
-
-
-def _make(message_type: str, *fields: object) -> Any:
-    return messages.typestore().types[message_type](*fields)

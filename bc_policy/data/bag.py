@@ -1,7 +1,7 @@
 """Reads ROS bags, the recorder's own logs among them, whichever files they are stored in."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +10,7 @@ import zstandard
 from bc_policy.data.db3_file import read_db3
 from bc_policy.data.mcap_file import read_mcap
 from bc_policy.data.ros1_file import read_ros1
-from bc_policy.data.streams import Batch, Recording
+from bc_policy.data.streams import Batch, Recording, full_name
 from bc_policy.errors import InputError, listing
 
 METADATA = "metadata.yaml"
@@ -27,15 +27,15 @@ def natural_order(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdecimal() else part for part in parts]
 
 
-def read_bag(path: Path) -> Recording:
+def read_bag(path: Path, sensors: Sequence[str] = ()) -> Recording:
     """Read a bag folder that has its metadata.yaml, or one file."""
-    recording = Recording(path.name if path.is_dir() else path.stem)
+    recording = Recording(path.name if path.is_dir() else path.stem, [*map(full_name, sensors)])
     for file in _listed_files(path) if path.is_dir() else [path]:
         _read_into(recording, file)
     return recording
 
 
-def read_bags(paths: Iterable[Path]) -> Iterator[Recording]:
+def read_bags(paths: Iterable[Path], sensors: Sequence[str] = ()) -> Iterator[Recording]:
     """A recording for each bag. The numbered files of a split bag count as one."""
     recording, expected = None, None
     for path in paths:
@@ -46,7 +46,7 @@ def read_bags(paths: Iterable[Path]) -> Iterator[Recording]:
         else:
             if recording:
                 yield recording
-            recording = read_bag(path)
+            recording = read_bag(path, sensors)
         expected = place and (*place[:2], place[2] + 1)
     if recording:
         yield recording

@@ -6,14 +6,21 @@ import numpy as np
 import zstandard
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bc_policy.data.streams import TYPES, Batch
+from bc_policy.data.camera_messages import CAMERA_TYPES
+from bc_policy.data.streams import Batch
 
 MAX_CHUNK_BYTES = 2**30
 LOOSE_MESSAGES = 4096  # that are gathered before they are decoded
+LOOSE_FRAMES = 64  # or where a camera is read
 
-Channels = dict[int, tuple[str, str]]  # each id's topic and message type
+Channels = dict[int, tuple[str, str]]  # each id's topic, and message type if it is read
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
+
+
+def loose_limit(channels: Channels) -> int:
+    filmed = any(message_type in CAMERA_TYPES for _, message_type in channels.values())
+    return LOOSE_FRAMES if filmed else LOOSE_MESSAGES
 
 
 def bytes_at(chunk: bytes, starts: np.ndarray, size: int) -> np.ndarray:
@@ -45,11 +52,11 @@ def from_chunk(
     sizes: np.ndarray,
     ros1: bool = False,
 ) -> Iterator[Batch]:
-    """The batches of messages that lie in `chunk`. Types that are of no use are passed over."""
+    """The batches of messages that lie in `chunk`."""
     kinds = ids << 32 | sizes
     for first in np.sort(np.unique(kinds, return_index=True)[1]):
         topic, message_type = channels[int(ids[first])]
-        if message_type in TYPES:
+        if message_type:
             chosen = kinds == kinds[first]
             rows = bytes_at(chunk, starts[chosen], int(sizes[first]))
             if not ros1 and rows[0, :4].tobytes() == _ZSTD:  # rosbag2's compression by message

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bc_policy.data import batches
-from bc_policy.data.streams import TYPES, Batch, Recording
+from bc_policy.data.streams import Batch, Recording
 from bc_policy.errors import InputError
 
 # SQLite joins a run of messages several times faster than Python fetches them one by one.
@@ -26,10 +26,9 @@ def read_db3(path: Path, recording: Recording) -> Iterator[Batch]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
             topics = database.execute("SELECT id, name, type FROM topics")
-            channels = {int(number): (topic, kind) for number, topic, kind in topics}
-            recording.topics.update(topic for topic, _ in channels.values())
-            wanted = ",".join(str(number) for number in channels if channels[number][1] in TYPES)
-            last, query = -1, _QUERY.format(topics=wanted, rows=batches.LOOSE_MESSAGES)
+            channels = {int(number): recording.note(*named) for number, *named in topics}
+            wanted = ",".join(str(number) for number in channels if channels[number][1])
+            last, query = -1, _QUERY.format(topics=wanted, rows=batches.loose_limit(channels))
             while (found := database.execute(query, [last]).fetchone())[0] is not None:
                 last, chunk, *lists = found
                 ids, times, sizes = (np.fromstring(text, np.int64, sep=",") for text in lists)

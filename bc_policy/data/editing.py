@@ -73,7 +73,7 @@ def trim(path: Path, names: Sequence[str], start: float | None, end: float | Non
 
 
 def merge(paths: Sequence[Path], output: Path) -> list[str]:
-    """Copy the episodes, with their trims, to a new dataset. Returns notes on any left out."""
+    """Copy episodes, trims and frames to a new dataset. Returns notes on any left out."""
     headers = [folder.read_header(path) for path in paths]
     for header, path in zip(headers[1:], paths[1:]):
         folder.check_alike(headers[0], header, str(paths[0]), str(path))
@@ -81,7 +81,6 @@ def merge(paths: Sequence[Path], output: Path) -> list[str]:
     busy = [file for file in files if is_being_written(file)]
     with folder.new_dataset(headers[0], output) as episodes:
         for number, file in enumerate((file for file in files if file not in busy), start=1):
-            copy = shutil.copyfile(file, episodes / f"{number:06d}{file.suffix}")
-            if folder.trim_file(file).exists():
-                shutil.copyfile(folder.trim_file(file), folder.trim_file(copy))
+            for part in (file, *folder.companions(file)):
+                shutil.copyfile(part, episodes / f"{number:06d}{part.name.removeprefix(file.stem)}")
     return [f"{file} is left out: it is still being recorded." for file in busy]

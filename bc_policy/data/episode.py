@@ -9,6 +9,7 @@ import numpy as np
 from bc_policy.control.sensors import Sensor
 from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import JointVelocity
+from bc_policy.data.footage import Footage
 from bc_policy.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Episode:
     `goal` is a position and a rotation vector in the root frame. `gripper` holds the measured and
     the commanded closure, or has no columns. `sensors` has the columns of the dataset's sensors.
     `source` says who chose each action. `notes` say what went wrong in the recording, and `origin`
-    what it was imported from.
+    what it was imported from. `footage` has each camera's frames, by its topic.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Episode:
     source: np.ndarray
     notes: list[str] = field(default_factory=list)
     origin: str = ""
+    footage: dict[str, Footage] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         tables = (self.q, self.qd, self.action, self.goal, self.gripper, self.sensors)
@@ -88,11 +90,18 @@ class Episode:
     def part(self, rows: slice) -> "Episode":
         """A run of rows, as an episode whose time starts from zero."""
         arrays = {name: getattr(self, name)[rows] for name in EPISODE_ARRAYS}
-        return replace(self, **arrays | {"time": arrays["time"] - arrays["time"][0]})
+        start, end = arrays["time"][[0, -1]]
+        footage = {topic: frames.between(start, end) for topic, frames in self.footage.items()}
+        return replace(self, **arrays | {"time": arrays["time"] - start}, footage=footage)
 
     @property
     def duration(self) -> float:
         return float(self.time[-1] - self.time[0])
+
+    def is_filmed(self, times: np.ndarray) -> np.ndarray:
+        """Whether every camera has a fresh frame, at each of these times."""
+        fresh = [newest_rows(f.time * 1e9, times * 1e9)[1] for f in self.footage.values()]
+        return np.all([np.ones(len(times), bool), *fresh], axis=0)
 
     @property
     def has_goal(self) -> bool:

@@ -3,6 +3,7 @@
 No episode is ever rewritten: a trim is a small file beside it. See docs/formats.md.
 """
 
+import glob
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from bc_policy.control.sensors import parse_sensors, sensor_names
-from bc_policy.control.setting import Gripper
+from bc_policy.control.sensors import cameras_of, parse_sensors, sensor_names
+from bc_policy.control.setting import NOTHING, Gripper
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.align import align
 from bc_policy.data.bag import read_bag
 from bc_policy.data.episode import EPISODE_ARRAYS, Dataset, Episode, Matrices
+from bc_policy.data.footage import Footage
 from bc_policy.data.npz import matrices_from
 from bc_policy.errors import InputError, listing
 from bc_policy.files import read_arrays, staged
@@ -114,6 +116,10 @@ def write_dataset(dataset: Dataset | Matrices, path: Path) -> None:
     with new_dataset(dataset, path) as episodes:
         for number, arrays in enumerate(_arrays_by_episode(dataset), start=1):
             np.savez(episodes / f"{number:06d}.npz", **arrays)
+            if isinstance(dataset, Dataset):
+                for index, camera in enumerate(cameras_of(dataset.sensors)):
+                    footage = dataset.episodes[number - 1].footage[camera.topic]
+                    footage.save(_frames_file(episodes / f"{number:06d}", index))
 
 
 def _arrays_by_episode(data: Dataset | Matrices) -> Iterator[dict[str, Any]]:
@@ -128,6 +134,8 @@ def _arrays_by_episode(data: Dataset | Matrices) -> Iterator[dict[str, Any]]:
             del arrays["goal"]
         if episode.action.__array_interface__ == episode.qd.__array_interface__:  # the same memory
             del arrays["action"]
+        for index, camera in enumerate(cameras_of(data.sensors)):
+            arrays[f"camera_{index}_time"] = episode.footage[camera.topic].time
         yield arrays | {"notes": np.array(episode.notes, dtype=str), "origin": episode.origin}
 
 
@@ -171,6 +179,15 @@ def _episodes_in(folder: Path) -> list[Path]:
 
 def trim_file(file: Path) -> Path:
     return file.with_suffix(".trim")
+
+
+def _frames_file(file: Path, camera: int) -> Path:
+    return file.with_suffix(f".camera_{camera}.npy")
+
+
+def companions(file: Path) -> list[Path]:
+    """An episode's trim and frames. They stay where they are while it is discarded."""
+    return [other for other in file.parent.glob(f"{glob.escape(file.stem)}.*") if other != file]
 
 
 def read_dataset(path: Path) -> Dataset | Matrices:
@@ -218,7 +235,13 @@ def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
         raise InputError("It has other sensors than the dataset.")
     notes, origin = arrays["notes"].tolist(), str(arrays.get("origin", ""))
     tables = {name: arrays[name] for name in EPISODE_ARRAYS}
-    return Episode(file.stem, notes=notes, origin=origin, **tables).widened()
+    footage = {
+        camera.topic: Footage.load(
+            camera.kind, arrays.get(f"camera_{index}_time", NOTHING), _frames_file(file, index)
+        )
+        for index, camera in enumerate(cameras_of(header.sensors))
+    }
+    return Episode(file.stem, notes=notes, origin=origin, footage=footage, **tables).widened()
 
 
 def rows_between(part: Episode | Matrices, start: float, end: float | None) -> slice:

@@ -17,8 +17,8 @@ from bc_policy.data.options import (
     missing_joints,
     widest_reading,
 )
-from bc_policy.data.sensors import CHANNELS, recorded_sensors
-from bc_policy.data.streams import Recording
+from bc_policy.data.sensors import recorded_sensors
+from bc_policy.data.streams import CHANNELS, Recording
 from bc_policy.errors import InputError, check_choice, listing
 
 
@@ -47,6 +47,9 @@ def import_bags(recordings: Iterable[Recording], options: ImportOptions) -> Impo
         others = [t for t in topics if t != topic and not t.startswith(CHANNELS)]
         if others and not options.action_topic and aligned.action_origin.endswith("velocities"):
             taken.append(f"For commands as the action, give --action-topic: {listing(others)}.")
+        offered = sorted(recording.offered - set(recording.goals))
+        if offered and not (dataset.sensors or len(dataset.episodes) > 1):
+            taken.append(f"For the policy to see them too, give --sensors: {listing(offered)}.")
     assert dataset is not None
     return Imported(dataset, taken)
 
@@ -77,7 +80,7 @@ def _arm(recording: Recording, topic: str, joints: list[str], options: ImportOpt
     arm = options.arm(joints, among, recording.urdf, metadata.get("tip_link", ""))
     if not set(arm.joints) <= set(names):
         raise missing_joints(arm, names)
-    arm.sensors = recorded_sensors(recording)
+    arm.sensors = recorded_sensors(recording, options.sensors)
     arm.action_space = metadata.get("action_space", "")
     if arm.action_space:
         check_choice("action space", arm.action_space, SPACES)

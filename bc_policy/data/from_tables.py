@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bc_policy.control.sensors import COLOUR, Sensor
 from bc_policy.data import folder
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.data.gripper import intent
@@ -48,6 +49,7 @@ def import_table(table: Table, options: ImportOptions) -> Imported:
         try:
             data, said = _as_arm(table, timed, options)
         except _NotAnArm as reason:
+            options.refuse(["sensors"], str(reason))
             if not options.layout:
                 options.refuse(["urdf", "tip_link", "joints", "gripper"], str(reason))
             data, said = _as_matrices(table, timed)
@@ -146,6 +148,9 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
             closures = np.column_stack((closures, told))
         whole = replace(whole, gripper=closures)
     arm.episodes = [replace(whole.part(rows), origin=table.name) for rows in episodes]
+    arm.sensors = [Sensor(topic, COLOUR) for topic in table.cameras]
+    if table.cameras:
+        arm.episodes = [_filmed(table, e, timed.rows[r]) for e, r in zip(arm.episodes, episodes)]
     if not any(episode.moves for episode in arm.episodes):
         raise InputError("It holds no demonstration: the arm never moves.")
 
@@ -155,6 +160,18 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
         arm,
         f"the state is {state}, in {units}; velocities are {velocities}; the action is {origin}",
     )
+
+
+def _filmed(table: Table, episode: Episode, rows: np.ndarray) -> Episode:
+    """Each of the table's rows has a frame, counted from the first of its episode."""
+    assert table.episodes is not None
+    label = table.episodes[rows[0]]
+    if not np.array_equal(rows, np.flatnonzero(table.episodes == label)):
+        raise InputError(
+            f"The times of episode {label:g} are out of order, so its video cannot fit."
+        )
+    reels = {topic: read(int(label), len(rows)) for topic, read in table.cameras.items()}
+    return replace(episode, footage={t: reel.footage(episode.time) for t, reel in reels.items()})
 
 
 def _units(table: Table, options: ImportOptions) -> tuple[list[float], str]:

@@ -1,7 +1,9 @@
 """Reads LeRobot datasets, v2 and v3. Counts come from the data files, whatever the header says."""
 
 import json
+import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,12 @@ from bc_policy.data.bag import natural_order
 from bc_policy.data.headings import assign_roles
 from bc_policy.data.options import ImportOptions
 from bc_policy.data.table import EXPORT_KEY, Table, check_size
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import InputError, check_choice, listing
 
 STATE, ACTION, MEASURED_TIME = "observation.state", "action", "measured_time"
 
 _OBJECTS = "observation.environment_state"
+_IMAGES = "observation.images."
 _VELOCITY = "observation.velocity"
 
 
@@ -31,6 +34,7 @@ def read_lerobot(path: Path, options: ImportOptions) -> Table:
             if feature["dtype"].startswith(("float", "int", "uint")) and len(feature["shape"]) <= 1
         }
         width = sum(int(np.prod(feature["shape"])) for feature in features.values())
+        videos = [key for key, feature in info["features"].items() if feature["dtype"] == "video"]
         marker = path / f"{EXPORT_KEY}.json"
         export = json.loads(marker.read_bytes()) if marker.exists() else None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -50,6 +54,20 @@ def read_lerobot(path: Path, options: ImportOptions) -> Table:
         table.time, table.clock = np.arange(table.frames) / fps, f"its rate, {fps:g} Hz"
     if (found := len(np.unique(table.episodes))) != info.get("total_episodes", found):
         table.remarks.append(f"it declares {info['total_episodes']} episodes, but holds {found}")
+
+    for key in options.sensors:
+        from bc_policy.data.lerobot_videos import read_video
+
+        check_choice("video", key, videos)
+        table.cameras[re.sub(r"\W", "_", key.removeprefix(_IMAGES))] = partial(
+            read_video, path, info, key
+        )
+    if table.cameras:
+        table.remarks.append(f"a policy reads its cameras on the topics {listing(table.cameras)}")
+    elif videos and (path / "videos").is_dir():
+        table.remarks.append(
+            f"its videos are left out, unless --sensors names them: {listing(videos)}"
+        )
 
     state = options.state or [STATE, *[_OBJECTS] * (_OBJECTS in arrays)]
     action = options.action or [ACTION] * (ACTION in arrays)

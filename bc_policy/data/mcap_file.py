@@ -14,7 +14,7 @@ from mcap.stream_reader import get_chunk_data_stream
 from zstandard import ZstdError
 
 from bc_policy.data import batches
-from bc_policy.data.streams import TYPES, Batch, Recording
+from bc_policy.data.streams import Batch, Recording
 from bc_policy.errors import InputError
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -58,13 +58,14 @@ class _Reader:
         self._types: dict[int, str] = {}
         self._channels: batches.Channels = {}
         self._loose: list[tuple[int, int, bytes]] = []
+        self._most_loose = batches.LOOSE_MESSAGES
 
     def take(self, opcode: int, body: bytes) -> Iterator[Batch]:
         if opcode == Opcode.MESSAGE:
             channel, time = struct.unpack_from("<H4xq", body)
-            if self._channels[channel][1] in TYPES:
+            if self._channels[channel][1]:
                 self._loose.append((channel, time, body[_DATA_AT - _HEAD.size :]))
-            if len(self._loose) >= batches.LOOSE_MESSAGES:
+            if len(self._loose) >= self._most_loose:
                 yield from self.flush()
             return
         stream = ReadDataStream(BytesIO(body))
@@ -80,8 +81,8 @@ class _Reader:
         elif opcode == Opcode.CHANNEL:
             found = records.Channel.read(stream)
             message_type = self._types[found.schema_id] if found.message_encoding == "cdr" else ""
-            self._channels[found.id] = found.topic, message_type
-            self._recording.topics.add(found.topic)
+            self._channels[found.id] = self._recording.note(found.topic, message_type)
+            self._most_loose = batches.loose_limit(self._channels)
         elif opcode == Opcode.METADATA:
             self._recording.metadata |= records.Metadata.read(stream).metadata
 

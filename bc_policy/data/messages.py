@@ -14,6 +14,8 @@ from bc_policy.errors import InputError
 JOINT_STATE = "sensor_msgs/msg/JointState"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
 POSE = "geometry_msgs/msg/PoseStamped"
+POSE_ARRAY = "geometry_msgs/msg/PoseArray"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 STRING = "std_msgs/msg/String"
 
 MAX_JOINTS = 1000
@@ -26,6 +28,20 @@ def typestore() -> Any:
     from rosbags.typesys import Stores, get_typestore
 
     return get_typestore(Stores.ROS2_JAZZY)
+
+
+def make(message_type: str, *fields: object) -> Any:
+    return typestore().types[message_type](*fields)
+
+
+def header(time_ns: int) -> Any:
+    """With no frame, which means the root link."""
+    stamp = make("builtin_interfaces/msg/Time", *divmod(time_ns, 10**9))
+    return make("std_msgs/msg/Header", stamp, "")
+
+
+def encode(message: Any) -> bytes:
+    return bytes(typestore().serialize_cdr(message, message.__msgtype__))
 
 
 def decode(data: bytes, message_type: str, ros1: bool = False) -> Any:

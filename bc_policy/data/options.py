@@ -28,6 +28,7 @@ class ImportOptions:
     state: Sequence[str] = ()
     action: Sequence[str] = ()
     joints: Sequence[str] = ()
+    sensors: Sequence[str] = ()
     action_kind: str = ""
     gripper: Gripper | None = None
     units: str = ""

@@ -41,10 +41,9 @@ def read_ros1(path: Path, recording: Recording) -> Iterator[Batch]:
                         unpacker = _UNPACKERS[header[b"compression"]]()
                         size = min(_LENGTH.unpack(header[b"size"])[0], batches.MAX_CHUNK_BYTES)
                         data = unpacker.decompress(data, size)
-                    yield from _chunk(data, channels)
+                    yield from _chunk(data, channels, recording)
         except (struct.error, EOFError, OSError, ValueError, LookupError, RuntimeError):
             recording.cut_short = True
-    recording.topics.update(topic for topic, _ in channels.values())
 
 
 def _part(file: BinaryIO) -> bytes:
@@ -63,7 +62,7 @@ def _fields(header: bytes) -> dict[bytes, bytes]:
     return fields
 
 
-def _chunk(chunk: bytes, channels: batches.Channels) -> Iterator[Batch]:
+def _chunk(chunk: bytes, channels: batches.Channels, recording: Recording) -> Iterator[Batch]:
     found: list[int] = []
     offset, end, length = 0, len(chunk), _LENGTH.unpack_from
     while offset < end:
@@ -78,7 +77,7 @@ def _chunk(chunk: bytes, channels: batches.Channels) -> Iterator[Batch]:
         elif (header := _fields(chunk[offset + 4 : data_at - 4]))[b"op"] == _CONNECTION:
             message_type = _fields(chunk[data_at:following])[b"type"].decode()
             named = header[b"topic"].decode(), message_type.replace("/", "/msg/")
-            channels[_LENGTH.unpack(header[b"conn"])[0]] = named
+            channels[_LENGTH.unpack(header[b"conn"])[0]] = recording.note(*named)
         offset = following
     starts = np.arange(offset, end, following - offset) if offset < end else np.array(found)
     if len(starts):

@@ -47,7 +47,8 @@ def import_sources(
     sources = list(dict.fromkeys(s for p in paths for s in find_sources(Path(p).expanduser())))
     parts, names = [], []
     if bags := [path for kind, path in sources if kind == "bag"]:
-        parts.append(import_bags(bag.read_bags(track(bags, "Reading bags")), options))
+        recordings = bag.read_bags(track(bags, "Reading bags"), options.sensors)
+        parts.append(import_bags(recordings, options))
         names.append(bags[0].name)
     else:
         options.refuse(["topic", "action_topic", "salvage"], "no source is a bag")
@@ -65,6 +66,8 @@ def import_sources(
 
 def _import(kind: str, path: Path, options: ImportOptions) -> Imported:
     try:
+        if kind != "lerobot":
+            options.refuse(["sensors"], "only bags and LeRobot datasets have topics or videos")
         found = _read(kind, path, options)
         if isinstance(found, Table):
             imported = import_table(found, options)

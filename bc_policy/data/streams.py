@@ -5,21 +5,26 @@ at a time.
 """
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bc_policy.data import messages
+from bc_policy.data.camera_messages import CAMERA_TYPES, frame_of
+from bc_policy.data.footage import Reel
 from bc_policy.data.messages import JointLayout, JointLayouts
 from bc_policy.errors import InputError
 
 MAX_MESSAGES = 30_000_000  # on one topic
 DOUBLE_PRECISION_ROWS = 1_000_000  # longer recordings are read as float32, to halve their size
-TYPES = (messages.JOINT_STATE, messages.FLOAT_ARRAY, messages.POSE, messages.STRING)
+CHANNELS = "/bc_policy/sensors/"  # the recorder's own
 
+_ALWAYS_READ = (messages.JOINT_STATE, messages.FLOAT_ARRAY, messages.POSE, messages.STRING)
+_SENSOR_TYPES = (messages.POSE, messages.POSE_ARRAY, *CAMERA_TYPES)
 _SPOOL_BYTES = 16 * 2**20  # a topic's numbers move to a temporary file beyond this
 _FIELDS = ("position", "velocity")
 
@@ -30,6 +35,10 @@ class Batch(NamedTuple):
     times: np.ndarray
     rows: np.ndarray
     ros1: bool = False
+
+
+def full_name(topic: str) -> str:
+    return f"/{topic.lstrip('/')}"
 
 
 def _precision(rows: int) -> type:
@@ -178,19 +187,56 @@ class ArrayStream:
         return _by_time(times, table)
 
 
+class CameraStream:
+    """An image or cloud topic. Its frames are reduced as they come, and kept on disk."""
+
+    def __init__(self, first: Any) -> None:
+        self.reel = Reel(frame_of(first)[0])
+        self.times: list[int] = []
+        self.frame_ids: list[str] = []
+
+    def add(self, time: int, message: Any) -> None:
+        kind, frame = frame_of(message)
+        if kind != self.reel.kind:
+            raise InputError(f"A camera's topic has both {self.reel.kind} and {kind} frames.")
+        self.reel.add(frame)
+        self.times.append(time)
+        self.frame_ids.append(message.header.frame_id)
+
+
 @dataclass
 class Recording:
-    """What a bag holds that a demonstration can be made of."""
+    """What a bag holds that a demonstration can be made of.
+
+    Of the topics that could be sensors, which are `offered`, only the `wanted` ones are read.
+    `fixed_frames` has each child's pose in its parent, as a 4×4 matrix.
+    """
 
     name: str
+    wanted: Collection[str] = ()
     metadata: dict[str, str] = field(default_factory=dict)
     joint_states: dict[str, JointStream] = field(default_factory=dict)
     commands: dict[str, ArrayStream] = field(default_factory=dict)
     goals: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
+    poses: dict[str, list[tuple[int, Callable[[], Any]]]] = field(default_factory=dict)
+    cameras: dict[str, CameraStream] = field(default_factory=dict)
+    fixed_frames: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
+    offered: set[str] = field(default_factory=set)
     topics: set[str] = field(default_factory=set)
     urdf: str = ""
     cut_short: bool = False
     end: int = 0  # the time of the last message
+
+    def note(self, topic: str, message_type: str) -> tuple[str, str]:
+        """Note a topic. Returns it and its type; or no type, if its messages are of no use."""
+        self.topics.add(topic)
+        read = message_type in _ALWAYS_READ
+        if message_type in _SENSOR_TYPES:
+            self.offered.add(topic)
+            read = read or topic in self.wanted or topic.startswith(CHANNELS)
+        elif message_type == messages.TRANSFORMS:
+            read = bool(self.wanted) and topic.endswith("/tf_static")
+        return topic, message_type * read
 
     def add(self, batch: Batch) -> None:
         topic, message_type = batch.topic, batch.message_type
@@ -204,6 +250,18 @@ class Recording:
             if topic not in self.commands:
                 self.commands[topic] = ArrayStream()
             self.commands[topic].add(batch)
+        elif message_type in CAMERA_TYPES:
+            for time, message in zip(batch.times.tolist(), decoded):
+                if topic not in self.cameras:
+                    self.cameras[topic] = CameraStream(message)
+                self.cameras[topic].add(time, message)
+        elif message_type == messages.TRANSFORMS:
+            self.fixed_frames |= dict(_fixed(link) for sent in decoded for link in sent.transforms)
+        elif message_type in _SENSOR_TYPES and topic in self.wanted:
+            later = [
+                partial(messages.decode, r.tobytes(), message_type, batch.ros1) for r in batch.rows
+            ]
+            self.poses.setdefault(topic, []).extend(zip(batch.times.tolist(), later))
         elif message_type == messages.POSE and self.plays(topic, "goal"):
             self.goals.setdefault(topic, []).extend(zip(batch.times.tolist(), decoded))
         elif message_type == messages.STRING and self.plays(topic, "robot_description"):
@@ -214,3 +272,12 @@ class Recording:
         if role in self.metadata:
             return topic == self.metadata[role]
         return f"/{topic}".endswith(f"/{role}")
+
+
+def _fixed(link: Any) -> tuple[tuple[str, str], np.ndarray]:
+    from bc_policy.control.goals import quaternion_matrix
+
+    pose, shift, turn = np.eye(4), link.transform.translation, link.transform.rotation
+    pose[:3, :3] = quaternion_matrix(np.array((turn.x, turn.y, turn.z, turn.w)))
+    pose[:3, 3] = shift.x, shift.y, shift.z
+    return (link.header.frame_id.lstrip("/"), link.child_frame_id.lstrip("/")), pose

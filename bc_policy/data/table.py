@@ -1,12 +1,13 @@
 """Named columns of numbers: what every source but a bag is read into."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from bc_policy.data.footage import Reel
 from bc_policy.errors import InputError, listing
 
 MAX_NUMBERS = 2**28  # in one source
@@ -45,6 +46,7 @@ class Table:
     lines: np.ndarray | None = None  # each row's line in a text file
     texts: dict[str, np.ndarray] = field(default_factory=dict)  # columns that are not all numbers
     export: dict[str, Any] | None = None  # an export's own description
+    cameras: dict[str, Callable[[int, int], Reel]] = field(default_factory=dict)  # see `read_video`
     remarks: list[str] = field(default_factory=list)
 
     @property

@@ -150,6 +150,8 @@ class Contract:
 
 
 def _check_exportable(policy: Policy) -> None:
+    if policy.encoder:
+        raise InputError("A policy with cameras cannot be exported. Only the executor runs it.")
     if name := policy.features.custom:
         raise InputError(
             f"This policy cannot be exported: {policy.features.added} of its inputs come from the "

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bc_policy.control.policy_file import is_policy
+from bc_policy.control.sensors import cameras_of
 from bc_policy.data import folder
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.table import EXPORT_KEY
@@ -28,6 +29,10 @@ def export_dataset(data: Dataset | Matrices, format: str, path: Path) -> list[st
     check_choice("format for a dataset:", format, FORMATS)
     path = path.expanduser()
     _check_replaceable(path.resolve())
+    left_out = []
+    if isinstance(data, Dataset) and (cameras := cameras_of(data.sensors)):
+        data = replace(data, sensors=[sensor for sensor in data.sensors if sensor not in cameras])
+        left_out.append(f"The cameras are left out: {listing(c.topic for c in cameras)}.")
     flat = _flattened(data)
     description = folder.describe(data) | {
         "urdf": data.urdf if isinstance(data, Dataset) else "",
@@ -58,6 +63,7 @@ def export_dataset(data: Dataset | Matrices, format: str, path: Path) -> list[st
         f"The state, {units}: {listing(flat.state_names)}.",
         f"The action: {listing(flat.action_names)}.",
         *flat.notes,
+        *left_out,
         *remarks,
     ]
 

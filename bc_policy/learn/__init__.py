@@ -3,4 +3,4 @@
 AUTO = "auto"
 CLOSED_FORM = ("ridge", "fourier")
 MODELS = (AUTO, *CLOSED_FORM, "mlp", "gaussian", "mixture", "recurrent")
-PRESETS = ("textbook",)
+PRESETS = TEXTBOOK, DEFORMABLE = "textbook", "textbook-deformable"

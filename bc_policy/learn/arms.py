@@ -1,11 +1,13 @@
 """Picks the recipe that suits an arm's demonstrations."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import position_columns
+from bc_policy.control.sensors import cameras_of, position_columns
 from bc_policy.data.episode import Dataset, Episode
-from bc_policy.errors import listing
+from bc_policy.errors import InputError, listing
 from bc_policy.learn import AUTO
 from bc_policy.learn.fit import Fit, Options
 from bc_policy.learn.path import fit_path
@@ -21,10 +23,12 @@ _TRIED = 6
 
 def fit_arm(blank: Policy, data: Dataset, episodes: list[Episode], options: Options) -> Taught:
     """`blank` has its setting."""
+    if cameras_of(data.sensors) and not data.robot:
+        raise InputError("Learning from cameras needs the arm's URDF. Import with --urdf.")
     free_form = options.model not in (AUTO, "ridge", "mlp") or bool(blank.features.custom)
     if free_form:
         return _fit_scene(blank, data, episodes, options)
-    if _objects_vary(data, episodes):
+    if cameras_of(data.sensors) or _objects_vary(data, episodes):
         from bc_policy.learn.guided import LEAST_EPISODES, fit_guided
 
         if not blank.require_setting().needs_goal and len(episodes) >= LEAST_EPISODES:
@@ -61,6 +65,12 @@ def _objects_vary(data: Dataset, episodes: list[Episode]) -> bool:
 def _fit_scene(blank: Policy, data: Dataset, episodes: list[Episode], options: Options) -> Taught:
     from bc_policy.learn.scene import fit_scene
 
+    if cameras_of(data.sensors):
+        from bc_policy.learn.seeing import learn_from_actions
+
+        setting = blank.require_setting()
+        blank = replace(blank, setting=replace(setting, goal_size=setting.given_goal_size))
+        blank, _, episodes = learn_from_actions(blank, data, episodes, options)
     return fit_scene(blank, data, episodes, options)
 
 

@@ -14,8 +14,9 @@ from bc_policy.control.rollout import Operator, Rollout, Sight
 from bc_policy.data.episode import CORRECTED, Dataset, Episode
 from bc_policy.data.folder import check_alike
 from bc_policy.learn.fit import Track
+from bc_policy.learn.ranks import on_all_ranks
 from bc_policy.learn.retraining import retrain
-from bc_policy.sim.cores import on_all_cores
+from bc_policy.sim import runs
 from bc_policy.sim.runs import PERIOD_S, as_dataset, as_episode, demonstrate, evaluate
 from bc_policy.sim.task import PRACTICE, VALIDATION, Task, episode_rng
 
@@ -39,18 +40,20 @@ def dagger(
     track: Track = lambda steps, description: steps,
 ) -> Improved:
     """Returns whichever policy did best on the validation trials, the first one included."""
-    check_alike(data, as_dataset(task, [], data.action_space), "The data", f"the task {task.name}")
+    topics = [sensor.topic for sensor in data.sensors if sensor in task.sensors + task.cameras]
+    simulated = as_dataset(task, [], data.action_space, topics)
+    check_alike(data, simulated, "The data", f"the task {task.name}")
 
     def validated(candidate: Policy) -> float:
-        some = partial(evaluate, task, candidate, seed=seed, stream=VALIDATION)
-        return float(np.mean([run.success for run in on_all_cores(some, 2 * episodes)]))
+        some = partial(runs.successes, task, candidate, seed, VALIDATION)
+        return float(np.mean(on_all_ranks(some, range(2 * episodes))))
 
     tried, successes = [policy], [validated(policy)]
     for number in track(range(rounds), "Correcting"):
         if successes[-1] == 1:
             break
         numbers = range(number * episodes, (number + 1) * episodes)
-        corrections = _corrections(task, tried[-1], numbers, seed, data.action_space)
+        corrections = _corrections(task, tried[-1], numbers, seed, data)
         data = replace(data, episodes=[*data.episodes, *corrections])
         tried.append(retrain(policy, data, seed, lambda steps, description: steps))
         successes.append(validated(tried[-1]))
@@ -58,20 +61,22 @@ def dagger(
 
 
 def _corrections(
-    task: Task, policy: Policy, numbers: Iterable[int], seed: int, space: str
+    task: Task, policy: Policy, numbers: Iterable[int], seed: int, data: Dataset
 ) -> Iterator[Episode]:
     """Where the right action depends on the past, the expert shows a failed trial anew."""
+    space, sensors = data.action_space, data.sensors
     everywhere = replace(DEFAULT_LIMITS, max_novelty=np.inf)  # novel states are what it must learn
     for number, run in zip(numbers, evaluate(task, policy, numbers, seed, PRACTICE, everywhere)):
         name = f"correction {number + 1}"
         if run.goal is not None and not isinstance(policy.features, PathFeatures):
             rng = episode_rng(seed, PRACTICE, number)
-            labels = _labels(task, run, task.expert("clean", task.draw(rng), rng))
-            episode = as_episode(task, labels, name, space).part(slice(int(_LABELLED_S / PERIOD_S)))
+            labels = _labels(task, run, task.expert("clean", run.trial, rng))
+            episode = as_episode(task, labels, name, space, sensors)
+            episode = episode.part(slice(int(_LABELLED_S / PERIOD_S)))
             yield replace(episode, source=np.full_like(episode.source, CORRECTED))
         elif not run.success:
             (shown,) = demonstrate(task, "clean", [number], seed, space, PRACTICE)
-            yield as_episode(task, shown, name, space)
+            yield as_episode(task, shown, name, space, sensors)
 
 
 def _labels(task: Task, run: Rollout, expert: Operator) -> Rollout:

@@ -10,6 +10,7 @@ import torch
 
 from bc_policy.control.network import Layer
 from bc_policy.learn.fit import Track
+from bc_policy.learn.ranks import ranks, summed
 
 BATCH = 256
 _CURVE_POINTS = 100
@@ -23,10 +24,13 @@ class Recipe:
     biases: bool = True
     rate: float = 1e-3  # with annealing, the mean over the run
     batch: int = BATCH
+    width: int = 128  # of an MLP
 
 
 def device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    if not torch.cuda.is_available():
+        return "cpu"
+    return f"cuda:{ranks().own_on_this_machine % torch.cuda.device_count()}"
 
 
 def tensor(array: np.ndarray) -> torch.Tensor:
@@ -63,8 +67,10 @@ def descend(
 ) -> np.ndarray:
     """Minimise a loss with Adam. `loss_of` is given the numbers of a batch of samples.
 
+    It is their mean loss. Under `torchrun`, each process is given its share of each batch.
     Returns the loss curve: rows of a step, and the mean loss since the row before.
     """
+    parameters, own = list(parameters), ranks()
     optimiser = torch.optim.Adam(
         parameters, lr=recipe.rate, weight_decay=recipe.weight_decay, fused=True
     )
@@ -78,14 +84,33 @@ def descend(
                 share = 1 + math.cos(math.pi * step / recipe.steps)
                 optimiser.param_groups[0]["lr"] = recipe.rate * share
             optimiser.zero_grad()
-            loss = loss_of(rows)
-            loss.backward()
-            losses[step] = loss.detach()
+            if own.size > 1:
+                losses[step] = _shared_step(parameters, loss_of, rows, own.share)
+            else:
+                loss = loss_of(rows)
+                loss.backward()
+                losses[step] = loss.detach()
             optimiser.step()
     finally:
         torch.set_num_threads(threads)
     parts = np.array_split(array(losses), min(_CURVE_POINTS, recipe.steps))
     return np.column_stack((np.cumsum([*map(len, parts)]), [*map(np.mean, parts)]))
+
+
+def _shared_step(
+    parameters: list[torch.nn.Parameter],
+    loss_of: Callable[[torch.Tensor], torch.Tensor],
+    rows: torch.Tensor,
+    share: slice,
+) -> torch.Tensor:
+    """Set the gradients to those of the whole batch, and return its loss."""
+    own = rows[share]
+    loss = loss_of(own if len(own) else rows) * (len(own) / len(rows))
+    gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+    flat = summed(torch.cat([part.flatten() for part in (*gradients, loss.detach())]))
+    for parameter, part in zip(parameters, flat[:-1].split([p.numel() for p in parameters])):
+        parameter.grad = part.view_as(parameter)
+    return flat[-1]
 
 
 def _batches(samples: int, size: int, seed: int) -> Iterator[torch.Tensor]:

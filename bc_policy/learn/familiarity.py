@@ -4,7 +4,7 @@ import numpy as np
 
 from bc_policy.control.familiar import Familiar, watched, watched_names
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import NUMBERS, sensor_spans
+from bc_policy.control.sensors import ENCODED, NUMBERS, sensor_spans
 from bc_policy.learn.samples import Lesson
 
 _ROWS = 100  # of each episode
@@ -43,6 +43,10 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
         start = goal.stop + span.start
         if sensor.kind == NUMBERS:
             kinds.append((slice(start, start + len(span)), (0.0, np.inf)))
+        elif sensor.kind == ENCODED:
+            kinds.append((slice(start, start + len(span) - 1), places))
+            doubt = start + len(span) - 1
+            kinds.append((slice(doubt, doubt + 1), (high[doubt], high[doubt])))
         else:
             kinds.append((slice(start, start + sensor.positions), places))
     margins = np.zeros(len(low))

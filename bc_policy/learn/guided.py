@@ -10,9 +10,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 
+from bc_policy.control.encoder import Memory
 from bc_policy.control.guided_features import GuidedFeatures
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import position_columns, sensor_names, turn_columns
+from bc_policy.control.sensors import cameras_of, position_columns, sensor_names, turn_columns
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.learn.fit import Fit, Options
 from bc_policy.learn.path import fit_following, smooth
@@ -26,7 +27,11 @@ _CHOICE_KNOTS = 15  # a choice is made for about this many knots at once
 _BLEND = 8
 _PAUSE_WEIGHT = 0.3
 _TOLERANCE_M = 0.008
+_UNTOUCHED = 0.25  # share of a path without a grip
+_LOOKING = 0.5  # share of the way to the first touch; any nearer, the tool gives the answer away
 _POSE = 6  # the first cues are the tip's own pose
+
+_Match = tuple[np.ndarray, np.ndarray]  # the rows of the typical track, and of another
 
 
 def fit_guided(
@@ -51,9 +56,14 @@ def fit_guided(
 
     typical = _median_length(tracks)
     matches = [_match_by_length(typical, track) for track in tracks]
+    if cameras_of(dataset.sensors):
+        features.looking = _LOOKING * _first_grip(typical)
+        blank, tracks = _learn_to_see(blank, features, tracks, matches, cues, options)
+    all_cues = [features.cues(s, track.episode.sensors[-1]) for s, track in zip(starts, tracks)]
+    cues = np.array(all_cues) - np.mean(all_cues, axis=0)
+    turned = _POSE + len(features.places) + np.arange(6 * len(features.turns))
     for round_ in options.track(range(_ROUNDS + 1), "Matching episodes"):
-        shapes = np.array([mean_by(k, track.q[own]) for track, (k, own) in zip(tracks, matches)])
-        path, bends, missed = _regress(shapes, cues, len(features.places))
+        path, bends, missed = _regress(_shapes(tracks, matches), cues, turned)
         if round_ < _ROUNDS:
             predicted = (replace(typical, q=path + bends @ own) for own in cues)
             matches = [warp(*pair)[1:] for pair in zip(predicted, tracks)]
@@ -66,7 +76,7 @@ def fit_guided(
         duration=duration,
         tolerance=_TOLERANCE_M,
         speed=float(np.abs(np.diff(path, axis=0)).max()) * (len(path) - 1) / duration,
-        usual_cues=np.mean(starts, axis=0).tolist(),
+        usual_cues=np.mean(all_cues, axis=0).tolist(),
         bends=bends.round(5).tolist(),
     )
     setting = replace(
@@ -76,9 +86,8 @@ def fit_guided(
         cues=_cue_names(features, sensor_names(dataset.sensors)),
     )
     lessons = []
-    for track, (knots, own), start in zip(tracks, matches, starts):
-        progress = mean_by(own, knots[:, None])[:, 0] / (len(path) - 1)
-        progress = np.interp(track.episode.time, track.time, progress)
+    for track, match, start in zip(tracks, matches, starts):
+        progress = _progress(track, *match)
         lessons.append(lesson_of(dataset, setting, track.episode, progress=progress, start=start))
     policy, fit = fit_following(
         replace(blank, features=features, setting=setting), lessons, options
@@ -89,6 +98,49 @@ def fit_guided(
         f"out in turn, they pass {1000 * missed:.0f} mm from the path that the others predict."
     )
     return policy, fit, lessons
+
+
+def _shapes(tracks: list[Track], matches: list[_Match]) -> np.ndarray:
+    return np.array([mean_by(knots, track.q[own]) for track, (knots, own) in zip(tracks, matches)])
+
+
+def _progress(track: Track, knots: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """At each row of the track's episode."""
+    return np.interp(track.episode.time, track.time, mean_by(own, knots[:, None])[:, 0] / knots[-1])
+
+
+def _first_grip(track: Track) -> float:
+    """The progress by which the objects may have been touched."""
+    grips = _grips(track)
+    return float((grips == 0).mean()) if grips.any() else _UNTOUCHED
+
+
+def _learn_to_see(
+    blank: Policy,
+    features: GuidedFeatures,
+    tracks: list[Track],
+    matches: list[_Match],
+    cues: np.ndarray,
+    options: Options,
+) -> tuple[Policy, list[Track]]:
+    """Give the policy an encoder, and the episodes what a run would remember of its readings."""
+    from bc_policy.learn import seeing
+
+    looks = []
+    for track, match in zip(tracks, matches):
+        episode, rows = track.episode, taught_rows(track.episode)
+        early = np.append(rows[0], rows[_progress(track, *match)[rows] <= features.looking])
+        looks.append((episode, seeing.frame_times(episode, episode.time[early])))
+    policy = seeing.learn_from_paths(blank, looks, cues, _shapes(tracks, matches), options)
+    for index, (episode, times) in enumerate(looks):
+        memory, held = Memory(), []
+        for reading in seeing.encoded(policy, episode, times):
+            memory.add(reading, 1.0)
+            held.append(memory.held)
+        episode = seeing.with_readings(episode, times, np.array(held))
+        tracks[index] = replace(tracks[index], episode=episode)
+    features.encoded = len(memory.held) - 1
+    return policy, tracks
 
 
 def _cue_names(features: GuidedFeatures, sensed: list[str]) -> list[str]:
@@ -124,11 +176,11 @@ def _match_by_length(a: Track, b: Track) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _regress(
-    shapes: np.ndarray, cues: np.ndarray, places: int
+    shapes: np.ndarray, cues: np.ndarray, turned: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The mean path, each knot's bends, and the usual distance of an episode that is left out."""
     path, count, columns = shapes.mean(axis=0), len(shapes), np.arange(cues.shape[1])
-    own, placed = columns < _POSE, (columns >= _POSE) & (columns < _POSE + places)
+    own, placed = columns < _POSE, (columns >= _POSE) & ~np.isin(columns, turned)
     offsets = (shapes - path).reshape(count, -1)
     bends, errors = [], []
     for used in (own, placed, ~own, own | placed, own | ~own):

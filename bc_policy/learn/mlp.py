@@ -1,26 +1,17 @@
 """Trains a network of two ReLU layers with torch, and hands back its layers as arrays."""
 
-import math
-
 import numpy as np
 import torch
 from torch.nn import Linear, ReLU, Sequential
 
 from bc_policy.control.network import Network
-from bc_policy.learn.descent import BATCH, Recipe, descend, device, layers_of, seeded, tensor
+from bc_policy.learn.descent import Recipe, descend, device, layers_of, seeded, tensor
 from bc_policy.learn.fit import Track
 
-_WIDTH = 128
 
-
-def textbook_recipe(rows: int, weight_decay: float) -> Recipe:
-    """Fifty epochs at a constant learning rate."""
-    return Recipe(50 * math.ceil(rows / BATCH), weight_decay, anneal=False)
-
-
-def stack(inputs: int, outputs: int, biases: bool = True) -> Sequential:
-    first, second = Linear(inputs, _WIDTH, biases), Linear(_WIDTH, _WIDTH, biases)
-    return Sequential(first, ReLU(), second, ReLU(), Linear(_WIDTH, outputs, biases)).to(device())
+def stack(inputs: int, outputs: int, biases: bool = True, width: int = Recipe.width) -> Sequential:
+    first, second = Linear(inputs, width, biases), Linear(width, width, biases)
+    return Sequential(first, ReLU(), second, ReLU(), Linear(width, outputs, biases)).to(device())
 
 
 def train_mlp(
@@ -29,7 +20,7 @@ def train_mlp(
     """Minimise the mean squared error. Also returns the loss curve."""
     x, y = tensor(inputs), tensor(targets)
     with seeded(seed):
-        network = stack(x.shape[1], y.shape[1], recipe.biases)
+        network = stack(x.shape[1], y.shape[1], recipe.biases, recipe.width)
 
     def loss_of(rows: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.mse_loss(network(x[rows]), y[rows])

@@ -47,10 +47,12 @@ def train_recurrent(
     noise = torch.Generator(device()).manual_seed(seed)
 
     def loss_of(episodes: torch.Tensor) -> torch.Tensor:
-        seen = x[episodes]
-        seen = seen + _NOISE * torch.randn(seen.shape, generator=noise, device=device())
+        # Drawn for the whole batch, so that it is the same however many processes share that.
+        shape = _EPISODES_A_BATCH, *x.shape[1:]
+        jitter = torch.randn(shape, generator=noise, device=device())
+        seen = x[episodes] + _NOISE * jitter[episodes % _EPISODES_A_BATCH]
         errors = head(torch.cat((seen, gru(seen)[0]), dim=2)) - y[episodes]
-        return (errors.square() * real[episodes]).mean() / real[episodes].mean()
+        return (errors.square() * real[episodes]).mean() / real.mean()
 
     recipe = replace(recipe, rate=_RATE, batch=_EPISODES_A_BATCH)
     losses = descend([*gru.parameters(), *head.parameters()], loss_of, len(x), recipe, seed, track)

@@ -9,9 +9,9 @@ from bc_policy.control.network import Layer
 FOLDS = 5
 
 
-def textbook_ridge(features: np.ndarray, actions: np.ndarray, l2: float) -> Layer:
+def textbook_ridge(features: np.ndarray, actions: np.ndarray, l2: float, biased: bool) -> Layer:
     """Solve `(ΦᵀΦ + NλI)·X = ΦᵀA` for `Φ = [features, 1]`: no scaling, and the bias penalised."""
-    phi = np.column_stack((features, np.ones(len(features))))
+    phi = np.column_stack((features, np.full(len(features), float(biased))))
     if l2:
         gram = phi.T @ phi + len(phi) * l2 * np.eye(phi.shape[1])
         solution = np.linalg.solve(gram, phi.T @ actions)

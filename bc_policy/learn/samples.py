@@ -47,7 +47,8 @@ def taught_rows(episode: Episode) -> np.ndarray:
     """The rows that are whole, and whose action a person or an expert chose."""
     needed = [episode.q, episode.qd, episode.action, episode.gripper, episode.sensors]
     needed += [episode.goal[:, :3]] * episode.has_goal
-    return np.flatnonzero((episode.source != UNTAUGHT) & np.isfinite(np.hstack(needed)).all(axis=1))
+    whole = np.isfinite(np.hstack(needed)).all(axis=1) & episode.is_filmed(episode.time)
+    return np.flatnonzero((episode.source != UNTAUGHT) & whole)
 
 
 def setting_of(dataset: Dataset, episodes: list[Episode]) -> Setting:

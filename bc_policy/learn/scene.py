@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from bc_policy.control.policy import Policy
 from bc_policy.control.scene_features import SceneFeatures
-from bc_policy.control.sensors import NUMBERS, position_columns, sensor_spans, turn_columns
+from bc_policy.control.sensors import ENCODED, NUMBERS, columns_of, position_columns, turn_columns
 from bc_policy.data.episode import CORRECTED, Dataset, Episode
 from bc_policy.errors import InputError
 from bc_policy.learn import CLOSED_FORM
@@ -80,6 +80,8 @@ def fit_scene(
     for view in _views(blank, lessons, feature_sets):
         (policy,) = _fitted(view, trial.taught, "fourier", _L2S[:1], options)
         scored.append((trial.score(policy), view))
+        if len(lessons) == 1:  # tried on itself, a richer view wins by learning it by heart
+            break
     view = scored[_best([score for score, _ in scored])][1]
 
     candidates: list[Policy] = []
@@ -194,13 +196,12 @@ def _feature_sets(blank: Policy, lessons: list[Lesson]) -> list[SceneFeatures]:
     """From the set that assumes most, and so needs fewest demonstrations, to the richest."""
     setting, robot = blank.require_setting(), blank.robot
     assert robot is not None
-    spans = sensor_spans(setting.sensors)
     shown = np.vstack([lesson.states for lesson in lessons])
     poses = np.array([robot.pose() for _ in blank.posed(shown[::2])])
     turned = Rotation.from_rotvec(poses[:, 3:])
     plain = SceneFeatures(
         points=position_columns(setting.sensors)[::3],
-        numbers=[column for sensor, span in spans if sensor.kind == NUMBERS for column in span],
+        numbers=columns_of(setting.sensors, NUMBERS, ENCODED),
         usual=[*poses[:, :3].mean(axis=0).tolist(), *turned.mean().as_rotvec().tolist()],
         aims=bool(setting.goal_size),
         turning=setting.goal_size == 6

@@ -9,11 +9,12 @@ from bc_policy.control.features import Features
 from bc_policy.control.network import Network
 from bc_policy.control.plugins import custom_features
 from bc_policy.control.policy import Policy
+from bc_policy.control.sensors import cameras_of
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.sources import load_dataset
 from bc_policy.errors import InputError, check_choice
 from bc_policy.files import PathLike
-from bc_policy.learn import AUTO, MODELS, PRESETS
+from bc_policy.learn import AUTO, DEFORMABLE, MODELS, PRESETS
 from bc_policy.learn.arms import fit_arm
 from bc_policy.learn.familiarity import familiar_columns, familiar_poses
 from bc_policy.learn.fit import Fit, Options, Track, has_torch
@@ -42,19 +43,20 @@ def train(
     check_choice("model", model, MODELS)
     if preset is not None:
         check_choice("preset", preset, PRESETS)
-        model = "ridge" if model == AUTO else model
-        check_choice(f"model for the {preset} preset:", model, ("ridge", "mlp"))
+        check_choice(f"model for the {preset} preset:", model, (AUTO, "ridge", "mlp"))
     if l2 is not None and not 0 <= l2 < math.inf:
         raise InputError(f"l2 must be zero or positive, not {l2}.")
-    options = Options(model, l2, seed, track)
     if not isinstance(data, Dataset | Matrices):
         data = load_dataset(data)
+    if preset and model == AUTO:
+        model = "mlp" if isinstance(data, Dataset) and cameras_of(data.sensors) else "ridge"
+    options = Options(model, l2, seed, track)
 
     blank = Policy(model, Network([]), Features(custom=features))
     if isinstance(data, Matrices):
-        policy, fit, pairs = _fit_matrices(blank, data, bool(preset), options)
+        policy, fit, pairs = _fit_matrices(blank, data, preset, options)
     else:
-        policy, fit, pairs = _fit_arm(blank, data, bool(preset), options)
+        policy, fit, pairs = _fit_arm(blank, data, preset, options)
     if model == AUTO and not has_torch():
         fit.notes.append("torch is not installed, so only closed-form models were tried.")
     policy.training = _summary(policy, fit, pairs) | {"preset": preset, "seed": seed}
@@ -64,13 +66,13 @@ def train(
 
 
 def _fit_matrices(
-    policy: Policy, data: Matrices, textbook: bool, options: Options
+    policy: Policy, data: Matrices, preset: str | None, options: Options
 ) -> tuple[Policy, Fit, _Pairs]:
     inputs = policy.features_of(data.states)
     policy.features.added = added = inputs.shape[1] - data.states.shape[1]
     _check_finite(policy, inputs[:, data.states.shape[1] :])
-    if textbook:
-        fit = fit_textbook(inputs, data.actions, options)
+    if preset:
+        fit = fit_textbook(inputs, data.actions, preset, options)
     else:
         names = data.state_names and data.state_names + [policy.features.custom] * added
         fit = fit_plain(replace(data, states=inputs, state_names=names), options)
@@ -82,19 +84,27 @@ def _fit_matrices(
 
 
 def _fit_arm(
-    blank: Policy, data: Dataset, textbook: bool, options: Options
+    blank: Policy, data: Dataset, preset: str | None, options: Options
 ) -> tuple[Policy, Fit, _Pairs]:
     episodes, notes = usable_episodes(data)
     blank.setting = setting = setting_of(data, episodes)
+    if preset == DEFORMABLE:
+        setting.goal_size = setting.given_goal_size
     if name := blank.features.custom:
-        seen = setting if textbook else replace(setting, goal_size=setting.given_goal_size)
+        if cameras_of(data.sensors):
+            raise InputError("A feature function cannot be used together with cameras.")
+        seen = setting if preset else replace(setting, goal_size=setting.given_goal_size)
         extra = custom_features(name, lesson_of(data, seen, episodes[0]).states)
         _check_finite(blank, extra)
         blank.features.added = extra.shape[1]
-    if textbook:
+    if preset and cameras_of(data.sensors):
+        from bc_policy.learn.seeing import fit_textbook_seeing
+
+        policy, fit, lessons = fit_textbook_seeing(blank, data, episodes, preset, options)
+    elif preset:
         lessons = [lesson_of(data, setting, episode, every_row=True) for episode in episodes]
         states, actions = np.vstack([x.states for x in lessons]), [x.actions for x in lessons]
-        fit = fit_textbook(blank.features_of(states), np.vstack(actions), options)
+        fit = fit_textbook(blank.features_of(states), np.vstack(actions), preset, options)
         policy = replace(blank, network=fit.network)
     else:
         policy, fit, lessons = fit_arm(blank, data, episodes, options)

@@ -24,6 +24,10 @@ def executor_node() -> int:
     return _run("executor")
 
 
+def encoder_node() -> int:
+    return _run("encoder")
+
+
 def recorder_node() -> int:
     return _run("recorder")
 

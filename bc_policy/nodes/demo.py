@@ -100,9 +100,9 @@ class Demo:
         graph.start("sim_node", task=task.name, seed=seed)
         graph.start("watchdog_node")
 
-    def record(self, dataset: Path, episodes: int) -> Iterator[Rollout]:
+    def record(self, dataset: Path, episodes: int, sensors: str = "") -> Iterator[Rollout]:
         self._graph.start("executor_node", task=self._task)
-        self._graph.start("recorder_node", task=self._task, dataset=dataset)
+        self._graph.start("recorder_node", task=self._task, dataset=dataset, sensors=sensors)
         yield from self._instructor.teach(episodes, self._seed)
         self._graph.end("executor_node", "recorder_node")
 

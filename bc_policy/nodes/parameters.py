@@ -14,7 +14,7 @@ from bc_policy.sim import GRIPPING_TASKS, TASK_NAMES
 from bc_policy.sim.props import SIMULATED_GRIPPER
 
 EXECUTOR, RECORDER, SIM, WATCHDOG = "executor_node", "recorder_node", "sim_node", "watchdog_node"
-GAMEPAD_NODE, VIEWER = "gamepad_node", "viewer_node"
+GAMEPAD_NODE, VIEWER, ENCODER = "gamepad_node", "viewer_node", "encoder_node"
 KINDS = VELOCITY, POSITION, EFFORT, TRAJECTORY = "velocity", "position", "effort", "trajectory"
 TELEOPS = TWIST, GAMEPAD, HAND, PASSIVE = "twist", "gamepad", "hand", "passive"
 
@@ -78,7 +78,9 @@ PARAMETERS = {
     ),
     "joints": Parameter([], _ARM, "The controller's joints, in its order. Empty: ask it."),
     "command_kind": Parameter("", _ARM, "What the controller takes. Empty: ask it.", choices=KINDS),
-    "state_topic": Parameter("joint_states", (*_ARM, VIEWER), "The arm's JointState topic."),
+    "state_topic": Parameter(
+        "joint_states", (*_ARM, VIEWER, ENCODER), "The arm's JointState topic."
+    ),
     "urdf": Parameter("", (*_ARM, VIEWER), "A URDF file. Empty: use robot_description."),
     "tip_link": Parameter(
         "",
@@ -91,7 +93,9 @@ PARAMETERS = {
         "Commands a second, and the most frames a second in an episode.",
         bounds=(10, 5000),
     ),
-    "policy": Parameter("", (EXECUTOR, RECORDER), "A policy file. Empty: teleoperation only."),
+    "policy": Parameter(
+        "", (EXECUTOR, RECORDER, ENCODER), "A policy file. Empty: teleoperation only."
+    ),
     "autostart": Parameter(False, (EXECUTOR,), "Start once, as soon as nothing is missing."),
     "max_tip_speed": Parameter(
         DEFAULT_LIMITS.max_tip_speed,
@@ -187,8 +191,8 @@ PARAMETERS = {
     "sensors": Parameter(
         [],
         (RECORDER,),
-        "Topics whose numbers join the state, or none. Empty: the dataset's; for a new one, object "
-        "and keypoints if they are published.",
+        "Topics of poses, images, clouds or any numbers for the policy to see; or none. Empty: the "
+        "dataset's; for a new one, object and keypoints if they are published.",
     ),
     "task": Parameter("", (SIM, VIEWER), "The simulated task. Empty: reach.", choices=TASK_NAMES),
     "state_rate": Parameter(500.0, (SIM,), "Simulated joint states a second.", bounds=(20, 5000)),

@@ -12,10 +12,11 @@ from std_msgs.msg import Float64, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from bc_policy.control.policy_file import load_policy
-from bc_policy.control.sensors import KEYPOINTS_TOPIC, OBJECT_TOPIC
+from bc_policy.control.sensors import KEYPOINTS_TOPIC, OBJECT_TOPIC, on_topics
 from bc_policy.control.spaces import JointTorque, JointVelocity
 from bc_policy.data.actions import ACTION_TOPIC, MEASURED
 from bc_policy.data.appender import Appender
+from bc_policy.data.camera_messages import CAMERA_TYPES
 from bc_policy.data.episode import Dataset
 from bc_policy.data.messages import typestore
 from bc_policy.errors import InputError
@@ -64,7 +65,7 @@ class Recorder:
             "wrench": (settings.wrench_topic, [WrenchStamped]),
         }
         self._goals = GoalReader(runtime)
-        expected = {sensor.topic: sensor for sensor in known.sensors} if known else {}
+        expected = {sensor.topic: sensor for sensor in on_topics(known.sensors if known else [])}
         self._optional = not (known or settings.sensors)
         named = (OBJECT_TOPIC, KEYPOINTS_TOPIC) if self._optional else settings.sensors or expected
         self._sensors = [
@@ -152,16 +153,26 @@ class Recorder:
                 log.write(inlet.topic, kind, data, _arrival(info), info["source_timestamp"])
 
     def _read_sensor(self, now: float, reader: SensorReader, waiting: list[Taken]) -> None:
-        """Log its newest message's numbers, and all its messages unless they are logged anyway."""
+        """Log its newest message's numbers, and all its messages unless they are logged anyway.
+
+        Of a camera, only the reduced frame is kept: whole ones would outrun the disk.
+        """
         assert reader.inlet is not None
-        logged = [inlet.topic for inlet in self._inlets.values()]
-        if reader.inlet.topic not in logged and type_name(reader.inlet.type) in typestore().types:
+        logged, kind = (
+            [inlet.topic for inlet in self._inlets.values()],
+            type_name(reader.inlet.type),
+        )
+        filmed = kind in CAMERA_TYPES
+        if not filmed and reader.inlet.topic not in logged and kind in typestore().types:
             self._write(reader.inlet, waiting)
         if self._arm and math.isfinite(sum(q := self._arm[1].inputs.q)):
             data, info = waiting[-1]
             try:
                 if reader.add(now, data, self._arm[2], q) and reader.sensor:
-                    self._appender.write_sensor(reader.sensor, reader.values, _arrival(info))
+                    if filmed:
+                        self._appender.write_frame(reader.sensor, reader.frame, _arrival(info))
+                    else:
+                        self._appender.write_sensor(reader.sensor, reader.values, _arrival(info))
                     self._bad_sensor = ""
             except InputError as error:
                 self._bad_sensor = f"a usable sensor ({error})"

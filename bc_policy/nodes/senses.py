@@ -1,13 +1,16 @@
 """Everything that the executor listens to, gathered into the control step's inputs."""
 
 import math
+import time
 from collections.abc import Callable
 
 import numpy as np
 from std_msgs.msg import Bool, Float64
 
+from bc_policy.control.sensors import on_topics
 from bc_policy.control.setting import Gripper
 from bc_policy.control.step import GRIPPER_TIMEOUT_S, STATE_TIMEOUT_S, TWIST_TIMEOUT_S
+from bc_policy.nodes.encoder import EncoderProcess
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import MatchingInlet
 from bc_policy.nodes.joint_states import JointTracker
@@ -43,7 +46,14 @@ class Senses:
         robot.link_pose(self.twists.frame)  # refuses an unknown link before anything moves
         self._wrench = WrenchReader(runtime, self.inputs) if settings.wrench_topic else None
         taught = survey.policy.require_setting().sensors if survey.policy else []
-        self._sensors = [SensorReader(runtime, sensor.topic, sensor, 1) for sensor in taught]
+        self._sensors = [
+            SensorReader(runtime, sensor.topic, sensor, 1)
+            for sensor in on_topics(taught)
+            if sensor.columns
+        ]
+        policy, readers = survey.policy, {reader.topic: reader for reader in self._sensors}
+        self._encoder = EncoderProcess(runtime, policy) if policy and policy.encoder else None
+        self._sources = [s for one in taught if (s := readers.get(one.topic, self._encoder))]
         self._slow = Every(_SLOW_PERIOD_S)
 
         # The controller's other joints, which are to be held where they are, and the gripper.
@@ -89,7 +99,7 @@ class Senses:
             if self._wrench:
                 self._wrench.read(now, self._frames, inputs)
             self.goals.read(now, self._frames, inputs)
-            if self._sensors:
+            if self._sources:
                 self._read_sensors(now)
         held = not self._enable or now - self._enabled_at < TWIST_TIMEOUT_S
         inputs.enabled = held and not self.goals.pending
@@ -99,9 +109,13 @@ class Senses:
         for sensor in sensors:
             for data, _ in sensor.take():
                 sensor.add(now, data, self._frames, inputs.q)
-        inputs.sensors = np.array([value for sensor in sensors for value in sensor.values])
-        inputs.sensor_times = [sensor.time for sensor in sensors]
-        inputs.sensor_timeouts = [sensor.timeout for sensor in sensors]
+        values = [value for sensor in sensors for value in sensor.values]
+        if self._encoder:
+            self._encoder.read(now, time.monotonic())
+            values += self._encoder.values
+        inputs.sensors = np.array(values)
+        inputs.sensor_times = [source.time for source in self._sources]
+        inputs.sensor_timeouts = [source.timeout for source in self._sources]
 
     def missing(self, now: float) -> list[str]:
         missing = (
@@ -111,4 +125,5 @@ class Senses:
             missing += tracker.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
         if self._finger and not self._finger.count:
             missing += self._finger.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
+        missing += self._encoder.missing if self._encoder else []
         return missing + [text for sensor in self._sensors for text in sensor.missing(now)]

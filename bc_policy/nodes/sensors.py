@@ -1,4 +1,4 @@
-"""Reads objects' poses, keypoints and any other topic of numbers, for recorder and executor alike.
+"""Reads poses, keypoints, cameras and any other topic of numbers, for recorder and executor alike.
 
 A message that cannot be used raises `InputError`.
 """
@@ -14,10 +14,13 @@ import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped
 from rclpy.serialization import deserialize_message
 
-from bc_policy.control.goals import goal_in_root
 from bc_policy.control.limits import Vector
 from bc_policy.control.sensors import MAX_COLUMNS, NUMBERS, Sensor
+from bc_policy.control.setting import NOTHING
 from bc_policy.control.step import STATE_TIMEOUT_S
+from bc_policy.data.camera_messages import CAMERA_TYPES, POINT_CLOUD, frame_of, placed_cloud
+from bc_policy.data.messages import decode
+from bc_policy.data.poses import placed_poses
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
@@ -42,8 +45,12 @@ def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, float]]:
             yield from _numbers(item, f"{name}.{index}")
 
 
+def _content(sensor: Sensor) -> str:
+    return listing(sensor.columns, 8) if sensor.columns else f"{sensor.kind} frames"
+
+
 class SensorReader:
-    """`sensor` is what the topic turned out to carry, and `values` the newest reading."""
+    """`sensor` is what the topic turned out to carry, and `values` or `frame` the newest of it."""
 
     def __init__(
         self,
@@ -57,6 +64,7 @@ class SensorReader:
         self.topic, self.sensor = topic, expected
         self.inlet: MatchingInlet | None = None
         self.values: list[float] = []
+        self.frame = NOTHING
         self.time, self.timeout = -math.inf, STATE_TIMEOUT_S
         self._stamp: Any = None
         self._intervals: deque[float] = deque(maxlen=9)
@@ -74,53 +82,52 @@ class SensorReader:
                 raise InputError(
                     f"{self.topic} carries {publishers[0].topic_type}, which is not installed."
                 ) from error
-            self.inlet = MatchingInlet(runtime, self.topic, [message_type], self._depth)
+            depth = 1 if publishers[0].topic_type in CAMERA_TYPES else self._depth
+            self.inlet = MatchingInlet(runtime, self.topic, [message_type], depth)
         self.inlet.match()
 
     def take(self) -> list[Taken]:
         return list(self.inlet or ())
 
-    def add(self, now: float, data: bytes, frames: Frames, q: Vector) -> bool:
+    def add(self, now: float, data: bytes, frames: Frames | None, q: Vector) -> bool:
         """Whether this is a new reading."""
         assert self.inlet is not None
-        message = deserialize_message(data, self.inlet.type)
+        kind = type_name(self.inlet.type)
+        filmed = kind in CAMERA_TYPES
+        message = decode(data, kind) if filmed else deserialize_message(data, self.inlet.type)
         stamp = getattr(getattr(message, "header", None), "stamp", None)
         if stamp and stamp == self._stamp and (stamp.sec or stamp.nanosec):
             return False  # a frozen driver that repeats itself
-        if isinstance(message, PoseStamped | PoseArray):
-            if (frame := frames.pose(message.header.frame_id, q, now)) is None:
+        if kind in (*_POSES, POINT_CLOUD):
+            assert frames is not None
+            if (place := frames.pose(message.header.frame_id, q, now)) is None:
                 return False
-            sensor, values = self._placed(message, *frame)
+            turn, origin = place
+        frame, values = self.frame, self.values
+        if filmed:
+            camera, frame = frame_of(message)
+            frame = placed_cloud(frame, turn, origin) if kind == POINT_CLOUD else frame
+            sensor = Sensor(self.topic, camera)
+        elif kind in _POSES:
+            sensor, values = placed_poses(self.topic, message, turn, origin)
         else:
             sensor, values = self._listed(message)
-        if not 0 < len(values) <= MAX_COLUMNS:
+        if not (filmed or 0 < len(values) <= MAX_COLUMNS):
             raise InputError(
                 f"A sensor has 1 to {MAX_COLUMNS} numbers, and a message on {self.topic} has "
                 f"{'more' if values else 'none'}."
             )
         if sensor != (self.sensor or sensor):
             assert self.sensor is not None
-            raise InputError(
-                f"{self.topic} should carry {listing(self.sensor.columns, 8)}, but carries "
-                f"{listing(sensor.columns, 8)}."
-            )
+            wanted, found = _content(self.sensor), _content(sensor)
+            raise InputError(f"{self.topic} should carry {wanted}, but carries {found}.")
         if now - self.time < _LONGEST_TIMEOUT_S:
             self._intervals.append(now - self.time)
             usual = _MISSED * median(self._intervals)
             self.timeout = min(max(usual, STATE_TIMEOUT_S), _LONGEST_TIMEOUT_S)
         self.sensor, self.values, self.time, self._stamp = sensor, values, now, stamp
+        self.frame = frame
         return True
-
-    def _placed(self, message: Any, turn: np.ndarray, origin: np.ndarray) -> tuple[Sensor, list]:
-        if isinstance(message, PoseArray):
-            points = [(p.position.x, p.position.y, p.position.z) for p in message.poses]
-            placed = np.reshape(points, (-1, 3)) @ turn.T + origin
-            return Sensor.of_points(self.topic, len(points)), placed.ravel().tolist()
-        try:
-            pose = np.nan_to_num(goal_in_root(message.pose, turn, origin, identity_counts=True))
-        except InputError:  # a tracker that has lost its object
-            pose = np.full(6, math.nan)
-        return Sensor.of_pose(self.topic), pose.tolist()
 
     def _listed(self, message: Any) -> tuple[Sensor, list[float]]:
         numbers = dict(item for item, _ in zip(_numbers(message), range(MAX_COLUMNS + 1)))

@@ -9,14 +9,16 @@ import time
 
 import numpy as np
 from geometry_msgs.msg import Pose, PoseArray, PoseStamped
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Image, JointState, PointCloud2
 from std_msgs.msg import Float64MultiArray, Header, String
 
 from bc_policy.control.goals import goal_quaternion
-from bc_policy.control.sensors import POSE, sensor_spans
+from bc_policy.control.rollout import Trial
+from bc_policy.control.sensors import CLOUD, POSE, sensor_spans
 from bc_policy.control.setting import Gripper
 from bc_policy.control.urdf import read_urdf
-from bc_policy.data.messages import JointStateEncoder, decode_floats
+from bc_policy.data.camera_messages import frame_message
+from bc_policy.data.messages import JointStateEncoder, decode_floats, typestore
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.inlets import LATCHED, Inlet
 from bc_policy.nodes.onlooker import OBJECTS_TOPIC
@@ -25,6 +27,8 @@ from bc_policy.nodes.parameters import gripper_of
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.sim_controllers import SimulatedController
 from bc_policy.sim.arm import SimulatedArm
+from bc_policy.sim.camera import Camera
+from bc_policy.sim.drawing import Moment
 from bc_policy.sim.task import LIVE, Task, episode_rng
 from bc_policy.sim.tasks import make_task
 
@@ -32,6 +36,7 @@ _LONGEST_STEP_S = 0.1
 _GRIPPER_PERIOD_S = 0.02
 _GRIPPER_STROKE_S = 0.4
 _TRACKER_PERIOD_S = 1 / 60
+_CAMERA_PERIOD_S = 1 / 30
 
 
 class _SimulatedGripper:
@@ -99,6 +104,30 @@ class _Tracker:
                 publisher.publish(PoseArray(header=header, poses=[*map(_pose, points)]))
 
 
+class _Cameras:
+    """Like a real driver, it only makes the frames that someone subscribes to."""
+
+    def __init__(self, runtime: Runtime, task: Task, trial: Trial) -> None:
+        self._task, self._camera, self._timer = task, Camera(task, trial), Every(_CAMERA_PERIOD_S)
+        self._publishers = {
+            camera: runtime.node.create_publisher(
+                PointCloud2 if camera.kind == CLOUD else Image, camera.topic, 1
+            )
+            for camera in task.cameras
+        }
+        typestore()  # slow to load, so not in a tick
+
+    def tick(self, now: float, arm: SimulatedArm) -> None:
+        if not self._timer.due(now):
+            return
+        if seen := [c for c, out in self._publishers.items() if out.get_subscription_count()]:
+            moment = Moment(np.array(arm.read()[0]), None, arm.objects(), arm.closure)
+            for camera, frame in zip(seen, self._camera.shoot(moment, seen)):
+                self._publishers[camera].publish(
+                    frame_message(camera.kind, frame, time.time_ns())[1]
+                )
+
+
 class SimNode:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, settings, node = runtime, runtime.settings, runtime.node
@@ -110,14 +139,17 @@ class SimNode:
         self._arm = SimulatedArm(task)
         gripper, holding = gripper_of(settings), self._arm if task.gripper else None
         self._gripper = _SimulatedGripper(runtime, gripper, holding) if gripper else None
-        self._arm.reset(task.draw(episode_rng(settings.seed, LIVE, 0))._replace(start=task.ready))
+        trial = task.draw(episode_rng(settings.seed, LIVE, 0))._replace(start=task.ready)
+        self._arm.reset(trial)
         self._episode = 0
 
         self._order = np.argsort(robot.joints).tolist()
         self._encode = JointStateEncoder(sorted(robot.joints), robot.description.root)
         self._states = node.create_publisher(JointState, settings.state_topic, LATCHED)
         self._goals = node.create_publisher(PoseStamped, "goal", LATCHED)
-        self._camera = _Tracker(runtime, task) if len(self._arm.objects()) else None
+        self._senders: list[_Tracker | _Cameras] = []
+        if len(trial.objects):
+            self._senders += [_Tracker(runtime, task), _Cameras(runtime, task, trial)]
         node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.urdf))
         runtime.offer("reset", self._reset)
         runtime.log.info(
@@ -130,8 +162,8 @@ class SimNode:
         self._publish_state()
         if self._gripper:
             self._gripper.tick(now)
-        if self._camera:
-            self._camera.tick(now, self._arm)
+        for sender in self._senders:
+            sender.tick(now, self._arm)
 
     def _publish_state(self) -> None:
         q, qd = ([values[index] for index in self._order] for values in self._arm.read())

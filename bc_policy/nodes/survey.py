@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 from bc_policy.control.policy import Policy
 from bc_policy.control.policy_file import load_policy
 from bc_policy.control.robot import Robot
+from bc_policy.control.sensors import on_topics
 from bc_policy.control.spaces import JointTorque
 from bc_policy.control.step import STATE_TIMEOUT_S
 from bc_policy.errors import InputError, listing
@@ -93,7 +94,7 @@ class Survey:
                 f"faster joint states (they come at {self.state_rate:.0f} Hz; "
                 "set state_topic to the driver's own topic)"
             )
-        for sensor in self.policy.require_setting().sensors if self.policy else ():
+        for sensor in on_topics(self.policy.require_setting().sensors) if self.policy else ():
             if not self._runtime.node.count_publishers(
                 topic := self._runtime.resolve(sensor.topic)
             ):

@@ -5,7 +5,7 @@ from typing import Any
 
 from bc_policy.control.network import COSINE
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import Sensor
+from bc_policy.control.sensors import CAMERA_KINDS, Sensor
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.errors import listing
 from bc_policy.learn.stability import NEUTRAL, is_stable
@@ -34,6 +34,8 @@ _FEATURES = {
 
 
 def _sensor_line(sensor: Sensor) -> str:
+    if sensor.kind in CAMERA_KINDS:
+        return f"Camera {sensor.topic}: {sensor.kind} frames."
     return (
         f"Sensor {sensor.topic}: {listing(with_units(sensor.columns, sensor_units([sensor])), 8)}."
     )
@@ -99,6 +101,8 @@ def describe_training(policy: Policy) -> list[str]:
         )
     if policy.setting and policy.setting.goal_size and not policy.setting.needs_goal:
         lines.append("Taught without goals: given none, it goes to where a demonstration ended.")
+    if tuned := summary.get("finetuned"):
+        lines.append(f"It was then fine-tuned on {tuned['task']}, for {tuned['rounds']} rounds.")
     return lines + summary["notes"]
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import NUMBERS, Sensor
+from bc_policy.control.sensors import ENCODED, NUMBERS, Sensor
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
 _OWN = "as in the training data"
 _CLOSURE = "0 open, 1 closed"
+_OF_SENSOR = {NUMBERS: "as on its topic", ENCODED: "learned"}
 # For a joint that turns, and for one that slides.
 _OF_JOINT = {
     "joint_position": ("rad", "m"),
@@ -36,7 +37,7 @@ def space_units(space: str, joints: list[str], robot: "Robot | None") -> list[st
 
 def sensor_units(sensors: list[Sensor]) -> list[str]:
     return [
-        "as on its topic" if sensor.kind == NUMBERS else "m" if column < sensor.positions else "rad"
+        _OF_SENSOR.get(sensor.kind, "m" if column < sensor.positions else "rad")
         for sensor in sensors
         for column in range(len(sensor.columns))
     ]

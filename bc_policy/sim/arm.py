@@ -29,7 +29,7 @@ class SimulatedArm:
         self._build(task.draw(np.random.default_rng(0)))
 
     def _build(self, trial: Trial) -> None:
-        task = self._task
+        task, self._conditions = self._task, trial.conditions
         try:
             self._model = model = _compile(task, trial)
         except ValueError as error:
@@ -48,7 +48,7 @@ class SimulatedArm:
         self._links = np.flatnonzero(model.body_gravcomp)
 
     def reset(self, trial: Trial) -> None:
-        if self._soft:  # its shape and its physics are a part of the model
+        if self._soft or trial.conditions != self._conditions:  # both are a part of the model
             self._build(trial)
         mujoco.mj_resetData(self._model, self._data)
         self._data.qpos[self._arm] = self._data.act[:] = trial.start
@@ -72,6 +72,10 @@ class SimulatedArm:
         """The gripper joint's position."""
         return float(self._data.qpos[self._fingers].mean())
 
+    @property
+    def closure(self) -> float:
+        return float(gripper.closure(self.finger)) if (gripper := self._task.gripper) else 0.0
+
     def move_finger(self, position: float) -> None:
         self._data.ctrl[self._fingers] = position
 
@@ -88,7 +92,7 @@ class SimulatedArm:
         task, objects = self._task, self.objects()
         inputs.q, inputs.qd = self.read()
         inputs.state_time = inputs.gripper_time = now
-        inputs.gripper = float(task.gripper.closure(self.finger)) if task.gripper else 0.0
+        inputs.gripper = self.closure
         if task.sensors:
             inputs.sensors, inputs.sensor_times = task.readings(objects), [now] * len(task.sensors)
         return objects
@@ -116,8 +120,8 @@ class SimulatedArm:
         gripper = self._task.gripper
         if gripper and closure is not None:
             self.move_finger(gripper.position(closure))
-        if gripper and self._soft:
-            self._soft.follow(float(gripper.closure(self.finger)))
+        if self._soft:
+            self._soft.follow(self.closure)
         steps = max(round(duration / self._longest_step), 1)
         self._model.opt.timestep = duration / steps
         mujoco.mj_step(self._model, self._data, steps)
@@ -153,7 +157,7 @@ def _compile(task: Task, trial: Trial) -> "mujoco.MjModel":
         servo = spec.add_actuator(target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.dyntype = mujoco.mjtDyn.mjDYN_INTEGRATOR  # a position servo, whose target moves
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-    furnish(spec, task)
+    furnish(spec, task, trial.conditions)
     if task.soft:
-        soft_body.add_soft_body(spec, task.soft, trial.objects, trial.physics)
+        soft_body.add_soft_body(spec, task.soft, trial.objects, trial.conditions)
     return spec.compile()

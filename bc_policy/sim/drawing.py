@@ -1,6 +1,6 @@
-"""A simulated scene as plain shapes, for the viewer and for videos. It needs no meshes."""
+"""A simulated scene as plain shapes, for the viewer, videos and the camera. It needs no meshes."""
 
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,14 @@ from bc_policy.sim.task import Task
 
 _LINK, _JOINT, _TIP = (0.8, 0.8, 0.85, 1.0), (0.3, 0.5, 0.9, 1.0), (1.0, 0.5, 0.1, 1.0)
 _GOAL, _PEG = (0.2, 0.9, 0.3, 0.6), (0.25, 0.25, 0.28, 1.0)
+
+_NORMALS = np.array([np.roll((side, 0, 0), axis) for axis, side in product(range(3), (-1, 1))])
+_SIDES = np.array(
+    [
+        np.roll([(side, 1, 1), (side, 1, -1), (side, -1, -1), (side, -1, 1)], axis, axis=1)
+        for axis, side in product(range(3), (-1, 1))
+    ]
+)
 
 
 class Rod(NamedTuple):
@@ -44,7 +52,32 @@ class Moment(NamedTuple):
         return cls(run.q[row].copy(), run.goal, run.objects[row], run.gripper[row, 0])
 
 
+def sides(block: Block) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The normal and the four corners of each, with the top last."""
+    return list(
+        zip(
+            _NORMALS @ block.rotation.T,
+            block.centre + (_SIDES * block.half_size) @ block.rotation.T,
+        )
+    )
+
+
 def shapes(robot: Robot, task: Task | None, moment: Moment) -> list[Rod | Block]:
+    """A soft body is drawn as its edges."""
+    drawn = rigid_shapes(robot, task, moment)
+    if task and task.soft and len(moment.objects):
+        points = moment.objects[:, :3]
+        edges = {edge for element in task.soft.elements for edge in combinations(element, 2)}
+        for one, other in edges:
+            share = one / task.soft.vertices  # the colour runs along it, so that a fold shows
+            colour = (0.9 - 0.7 * share, 0.25 + 0.2 * share, 0.2 + 0.7 * share, 1.0)
+            drawn.append(Rod(points[one], points[other], max(task.soft.radius, 0.003), colour))
+    return drawn
+
+
+def rigid_shapes(
+    robot: Robot, task: Task | None, moment: Moment, girth: float = 1.0
+) -> list[Rod | Block]:
     robot.update(moment.q)
     points, radius = robot.skeleton(), 0.022 * robot.length
     points = np.vstack((points[0] * (1, 1, 0), points))
@@ -58,7 +91,7 @@ def shapes(robot: Robot, task: Task | None, moment: Moment) -> list[Rod | Block]
     else:
         drawn.append(Rod(points[-1], points[-1], 1.4 * radius, _TIP))
     for start, end in pairwise(points):
-        drawn += [Rod(start, end, radius, _LINK), Rod(start, start, 1.3 * radius, _JOINT)]
+        drawn += [Rod(start, end, girth * radius, _LINK), Rod(start, start, 1.3 * radius, _JOINT)]
     if moment.goal is not None:
         drawn.append(Rod(moment.goal[:3], moment.goal[:3], radius + GOAL_TOLERANCE_M, _GOAL))
     return drawn
@@ -71,14 +104,9 @@ def _furniture(task: Task, moment: Moment) -> list[Rod | Block]:
         pose = np.append(box.centre, np.zeros(3))
         pose = next(poses, pose) if box.loose else pose
         drawn.append(Block(pose[:3], pinocchio.exp3(pose[3:].copy()), box.half_size, box.colour))
-    if task.soft and len(moment.objects):
-        points, up = moment.objects[:, :3], np.array((0.0, 0.0, props.PEG_HEIGHT_M))
-        edges = {edge for element in task.soft.elements for edge in combinations(element, 2)}
-        for one, other in edges:
-            share = one / task.soft.vertices  # the colour runs along it, so that a fold shows
-            colour = (0.9 - 0.7 * share, 0.25 + 0.2 * share, 0.2 + 0.7 * share, 1.0)
-            drawn.append(Rod(points[one], points[other], max(task.soft.radius, 0.003), colour))
-        drawn += [Rod(p, p + up, props.PEG_RADIUS_M, _PEG) for p in points[task.soft.vertices :]]
+    if task.soft:
+        pegs, up = moment.objects[task.soft.vertices :, :3], np.array((0, 0, props.PEG_HEIGHT_M))
+        drawn += [Rod(peg, peg + up, props.PEG_RADIUS_M, _PEG) for peg in pegs]
     return drawn
 
 

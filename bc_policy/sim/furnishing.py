@@ -1,5 +1,7 @@
 """Adds a task's tool, table and objects to an arm's MuJoCo model."""
 
+from collections.abc import Mapping
+
 import mujoco
 import numpy as np
 import pinocchio
@@ -23,7 +25,8 @@ def wxyz(pose: np.ndarray) -> np.ndarray:
     return np.roll(goal_quaternion(pose), 1)
 
 
-def furnish(spec: "mujoco.MjSpec", task: Task) -> None:
+def furnish(spec: "mujoco.MjSpec", task: Task, factors: Mapping[str, float]) -> None:
+    """`factors` are on the boxes' usual mass and friction."""
     for box in task.boxes:
         if box.mark:
             continue
@@ -33,7 +36,9 @@ def furnish(spec: "mujoco.MjSpec", task: Task) -> None:
         if task.soft:  # a plane is much quicker for a flex to collide with
             _solid(body, mujoco.mjtGeom.mjGEOM_PLANE, box.half_size, pos=(0, 0, box.half_size[2]))
         else:
-            _solid(body, mujoco.mjtGeom.mjGEOM_BOX, box.half_size, density=_DENSITY)
+            density = _DENSITY * factors.get("mass", 1.0)
+            solid = _solid(body, mujoco.mjtGeom.mjGEOM_BOX, box.half_size, density=density)
+            solid.friction[0] *= factors.get("friction", 1.0)
     if not task.tool:
         return
     if not task.soft:  # or a grasp creeps

@@ -8,6 +8,7 @@ from bc_policy.control.rollout import Judge, Operator, Sight, Trial
 from bc_policy.sim.hands import Hand
 from bc_policy.sim.props import FINGERS, PUSHER, Box
 from bc_policy.sim.tabletop import Stop, Tabletop, Tour
+from bc_policy.sim.task import Task
 
 _TOLERANCE_M = 0.02
 _MARK = (0.2, 0.7, 0.3, 1.0)
@@ -46,6 +47,9 @@ class PickPlace(Tabletop):
     def judge(self, trial: Trial) -> Judge:
         return _PlaceJudge(trial, self)
 
+    def goal_shape(self, trial: Trial) -> np.ndarray:
+        return self.on_table(*_PLACE, _CUBE_M)[None, :3]
+
     def script(self, trial: Trial, hand: Hand) -> Operator:
         stops = []
         for spot, grip in ((_PICK, 1.0), (_PLACE, 0.0)):
@@ -56,9 +60,9 @@ class PickPlace(Tabletop):
 
 
 class _PlaceJudge(Judge):
-    def __init__(self, trial: Trial, task: Tabletop) -> None:
+    def __init__(self, trial: Trial, task: Task) -> None:
         super().__init__(trial)
-        self._target, self._home = task.on_table(*_PLACE, _CUBE_M)[:3], task.home[:3]
+        self._target, self._home = task.goal_shape(trial)[0], task.home[:3]
         self._lifted = False
 
     def achieved(self, sight: Sight) -> bool:

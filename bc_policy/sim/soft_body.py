@@ -34,18 +34,18 @@ _MODEL = """
 
 
 def add_soft_body(
-    spec: "mujoco.MjSpec", soft: Soft, objects: np.ndarray, physics: Mapping[str, float]
+    spec: "mujoco.MjSpec", soft: Soft, objects: np.ndarray, factors: Mapping[str, float]
 ) -> None:
-    """`physics` holds factors on the usual stiffness, mass and friction."""
+    """`factors` are on the usual stiffness, mass and friction."""
     vertices, pegs = np.split(objects[:, :3], [soft.vertices])
     text = _MODEL.format(
         dim=len(soft.elements[0]) - 1,
         points=" ".join(map(str, vertices.ravel().tolist())),
         elements=" ".join(map(str, np.ravel(soft.elements).tolist())),
         radius=soft.radius,
-        mass=soft.mass * physics["mass"],
-        stretch=_STRETCH_S / physics["stiffness"] ** 0.5,
-        friction=_FRICTION * physics["friction"],
+        mass=soft.mass * factors["mass"],
+        stretch=_STRETCH_S / factors["stiffness"] ** 0.5,
+        friction=_FRICTION * factors["friction"],
         pin='<pin id="0"/>' * soft.pinned,
     )
     body = mujoco.MjSpec.from_string(text)

@@ -52,11 +52,14 @@ class SoftTask(Tabletop):
         objects = np.zeros((len(places), 6))
         objects[:, :3] = self.on_table(0.0, 0.0, self.soft.radius)[:3]
         objects[:, :2] += np.column_stack((places.real, places.imag))
-        return Trial(self.random_pose(rng), None, objects, physics=variant)
+        return Trial(self.random_pose(rng), None, objects, conditions=variant)
 
     def lay_out(self, rng: np.random.Generator, size: float) -> np.ndarray:
         """Where each object is on the table, as x + iy."""
         raise NotImplementedError
+
+    def shape(self, tip: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        return objects[: self.soft.vertices, :3]
 
     def readings(self, objects: np.ndarray) -> np.ndarray:
         return objects[self.keypoints, :3].ravel()
@@ -126,6 +129,10 @@ class Cloth(SoftTask):
     def judge(self, trial: Trial) -> Judge:
         return _FoldJudge(trial)
 
+    def goal_shape(self, trial: Trial) -> np.ndarray:
+        folded = np.where(_GRID // _ROWS + _GRID % _ROWS < _ROWS - 1, _GRID[::-1, ::-1].T, _GRID)
+        return trial.objects[folded.ravel(), :3]
+
     def script(self, trial: Trial, hand: Hand) -> Operator:
         corner, target = trial.objects[[_FOLDED[0], _TARGETS[0]], :3]
         up = np.array((0.0, 0.0, np.linalg.norm(target - corner)))
@@ -167,12 +174,27 @@ class Cable(SoftTask):
     def judge(self, trial: Trial) -> Judge:
         return _RouteJudge(trial)
 
+    def goal_shape(self, trial: Trial) -> np.ndarray:
+        """The cable, laid from its fixed end round both pegs and on past the route's end."""
+        first, second = trial.objects[_LINKS + 1 :, :3]
+        aside, end = 0.25 * np.cross((0, 0, 1), second - first), _route(trial)[-1]
+        corners = np.array(
+            (trial.objects[0, :3], first - aside, second + aside, 3 * end - 2 * second)
+        )
+        lengths = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
+        along = np.arange(_LINKS + 1) * np.linalg.norm(trial.objects[1] - trial.objects[0])
+        return np.column_stack([np.interp(along, lengths, column) for column in corners.T])
+
     def script(self, trial: Trial, hand: Hand) -> Operator:
-        end, first, second = trial.objects[_LINKS:, :3]
-        ahead, gap = second - first, (first + second) / 2
-        left = np.cross((0, 0, 1), ahead)
-        way = [gap - 0.7 * left, gap + 0.7 * left, second + 0.9 * ahead + 0.5 * left]
-        return self.carry([end, *way], hand)
+        return self.carry([trial.objects[_LINKS, :3], *_route(trial)], hand)
+
+
+def _route(trial: Trial) -> list[np.ndarray]:
+    """Where the free end is to pass."""
+    first, second = trial.objects[_LINKS + 1 :, :3]
+    ahead, gap = second - first, (first + second) / 2
+    left = np.cross((0, 0, 1), ahead)
+    return [gap - 0.7 * left, gap + 0.7 * left, second + 0.9 * ahead + 0.5 * left]
 
 
 class _RouteJudge(_ShapeJudge):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bc_policy.control.rollout import Sight, Steering
+from bc_policy.control.sensors import CLOUD, COLOUR, DEPTH, Sensor
 from bc_policy.errors import InputError
 from bc_policy.sim.hands import Hand
 from bc_policy.sim.props import Box
@@ -19,6 +20,11 @@ _PATIENCE_S = 0.15  # a spot counts as reached once the tip has been near it for
 class Tabletop(Task):
     spread = 0.12
     time_limit = 30.0
+    cameras = [  # noqa: RUF012
+        Sensor("camera/image", COLOUR),
+        Sensor("camera/depth", DEPTH),
+        Sensor("camera/points", CLOUD),
+    ]
 
     def __init__(self, urdf: str = "", tip_link: str = "") -> None:
         super().__init__(urdf, tip_link)

@@ -10,12 +10,13 @@ from bc_policy.control.robot import Robot
 from bc_policy.control.rollout import Judge, Operator, Trial
 from bc_policy.control.sensors import Sensor
 from bc_policy.control.setting import NOTHING, Gripper
-from bc_policy.errors import check_choice
+from bc_policy.errors import InputError, check_choice
 from bc_policy.sim.hands import HANDS, Hand
 from bc_policy.sim.props import FINGERS, SIMULATED_GRIPPER, Box, Soft
+from bc_policy.sim.randomisation import Ranges, draw_conditions
 
-# `collect`, `evaluate`, `sim_node` and `dagger` draw from separate streams of trials.
-TEACHING, EVALUATION, LIVE, PRACTICE, VALIDATION = range(5)
+# Demonstrations, evaluations, `sim_node`, learning and its checks each have their own trials.
+TEACHING, EVALUATION, LIVE, PRACTICE, VALIDATION, EXPLORATION = range(6)
 
 
 def episode_rng(seed: int, stream: int, episode: int) -> np.random.Generator:
@@ -23,7 +24,10 @@ def episode_rng(seed: int, stream: int, episode: int) -> np.random.Generator:
 
 
 class Task:
-    """A task on its own arm, or on any other. `home` is the tip's pose in the ready pose."""
+    """A task on its own arm, or on any other. `home` is the tip's pose in the ready pose.
+
+    `sensors` are those that it gives unasked. `ranges` are those of domain randomisation.
+    """
 
     name: ClassVar[str]
     arm: ClassVar[str] = "six_joint.urdf"
@@ -33,10 +37,12 @@ class Task:
     tool: ClassVar[str] = ""
     soft: ClassVar[Soft | None] = None
     sensors: ClassVar[list[Sensor]] = []
+    cameras: ClassVar[list[Sensor]] = []
     experts: ClassVar[tuple[str, ...]] = tuple(HANDS)
 
     def __init__(self, urdf: str = "", tip_link: str = "") -> None:
         self.robot = robot = Robot(urdf or self.bundled_urdf(), tip_link)
+        self.ranges: Ranges = {}
         self.ready = np.array(self.ready_pose)
         if not self.is_own_arm(robot.urdf) or len(robot.joints) != len(self.ready):
             self.ready = self._find_ready_pose()
@@ -48,7 +54,7 @@ class Task:
 
     def __reduce__(self) -> tuple:
         """For other processes, which cannot be handed Pinocchio's memory."""
-        return type(self), (self.robot.urdf, self.robot.tip_link)
+        return type(self), (self.robot.urdf, self.robot.tip_link), {"ranges": self.ranges}
 
     @classmethod
     def bundled_urdf(cls) -> str:
@@ -71,6 +77,23 @@ class Task:
     def draw(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
         """With `unseen`, of a variant that no demonstration has, if the task has variants."""
         raise NotImplementedError
+
+    def trial(self, rng: np.random.Generator, unseen: bool = False) -> Trial:
+        """A drawn trial, under conditions from `ranges`."""
+        trial = self.draw(rng, unseen)
+        if not self.ranges:
+            return trial
+        conditions = {**trial.conditions, **draw_conditions(self.ranges, rng)}
+        return trial._replace(conditions=conditions, seed=int(rng.integers(2**31)))
+
+    def shape(self, tip: np.ndarray, objects: np.ndarray) -> np.ndarray:
+        """The points that are to be brought into `goal_shape`."""
+        return objects[:, :3] if len(objects) else tip[None]
+
+    def goal_shape(self, trial: Trial) -> np.ndarray:
+        if trial.goal is None:
+            raise InputError(f"{self.name} is judged by its motion, so it has no shape to reward.")
+        return trial.goal[None, :3]
 
     def judge(self, trial: Trial) -> Judge:
         return Judge(trial)

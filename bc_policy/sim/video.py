@@ -1,7 +1,7 @@
 """Films runs. Shapes are painted from back to front, so no display and no OpenGL is needed."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, product
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from bc_policy.control.rollout import Rollout
 from bc_policy.errors import InputError, check_choice
 from bc_policy.files import staged
-from bc_policy.sim.drawing import Block, Moment, Rod, shapes
+from bc_policy.sim.drawing import Block, Moment, Rod, shapes, sides
 from bc_policy.sim.task import Task
 
 SUFFIXES = (".gif", ".mp4")
@@ -108,16 +108,8 @@ class _Camera:
             canvas.ellipse([*(end - radius), *(end + radius)], colour)
 
     def _block(self, canvas: ImageDraw.ImageDraw, block: Block) -> None:
-        edges = (block.rotation * block.half_size).T
-        for axis, side in product(range(3), (-1, 1)):
-            normal = side * block.rotation[:, axis]
+        for normal, corners in sides(block):
             if normal @ self._axes[2] > 0:
-                middle, one, other = (
-                    block.centre + side * edges[axis],
-                    edges[axis - 1],
-                    edges[axis - 2],
-                )
-                corners = middle + np.array((one + other, one - other, -one - other, other - one))
                 colour = _bytes(block.colour, 0.75 + 0.25 * normal @ _LIGHT)
                 canvas.polygon(self._project(corners)[:, :2].ravel().tolist(), colour)
 

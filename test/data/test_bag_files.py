@@ -22,21 +22,12 @@ ENTRIES = sorted(
 )
 
 
-def fill(writer, store, convert=lambda data, kind: data, entries=ENTRIES):
-    with writer:
-        topics = {}
-        for seconds, topic, (kind, data) in entries:
-            if topic not in topics:
-                topics[topic] = writer.add_connection(topic, kind, typestore=store)
-            writer.write(topics[topic], bags.EPOCH + round(seconds * 1e9), convert(data, kind))
-
-
 def write_ros1(compression=None, entries=ENTRIES):
     writer = rosbag1.Writer("demo.bag")
     writer.chunk_threshold = 2000
     if compression:
         writer.set_compression(writer.CompressionFormat[compression])
-    fill(writer, get_typestore(Stores.ROS1_NOETIC), bags.STORE.cdr_to_ros1, entries)
+    bags.fill(writer, entries, get_typestore(Stores.ROS1_NOETIC), bags.STORE.cdr_to_ros1)
     return Path("demo.bag")
 
 
@@ -51,7 +42,7 @@ def assert_whole(source):
 def test_ros2_bags_with_and_without_their_metadata(cli, storage, mode):
     writer = rosbag2.Writer("demo", version=9, storage_plugin=rosbag2.StoragePlugin[storage])
     writer.set_compression(rosbag2.CompressionMode[mode], rosbag2.CompressionFormat.ZSTD)
-    fill(writer, bags.STORE)
+    bags.fill(writer, ENTRIES)
     assert_whole("demo")
     Path("demo/metadata.yaml").unlink()
     assert_whole("demo")

@@ -38,7 +38,7 @@ def test_doing_nothing_fails_and_no_evaluated_variant_is_taught(name):
         Controller(task.robot, 0.01), SimulatedArm(task), judge, 2, 0.01, lambda _: still
     )
     assert not run.success and run.objects[-1] == pytest.approx(run.objects[0], abs=0.002)
-    taught, tried = ([task.draw(rng, unseen).physics for _ in range(50)] for unseen in (0, 1))
+    taught, tried = ([task.draw(rng, unseen).conditions for _ in range(50)] for unseen in (0, 1))
     for key in VARIANTS:
         seen = [variant[key] for variant in taught]
         assert not any(min(seen) <= variant[key] <= max(seen) for variant in tried)

@@ -1,7 +1,10 @@
 """Tasks with a gripper, objects and sensors, on real nodes."""
 
+import os
+import signal
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,3 +84,34 @@ def test_a_far_goal_stops_the_policy_and_the_operator_can_still_steer(rig, polic
     live.wait_for(lambda: "Stopped: goal.x is -0.7, far outside the demonstrations'" in rig.log)
     assert not any(np.any(command) for _, command in rig.tap.since())
     rig.get_moving()
+
+
+def test_cameras_are_recorded_and_feed_a_fold_and_a_hung_encoder_only_stops_it(graph, tmp_path):
+    task, policy = make_task("cloth"), Path(__file__).parent.parent / "format_1" / "camera.policy"
+    nodes, tap = Demo(graph, task, seed=0), live.CommandTap(graph.remote)
+    topics = [camera.topic for camera in task.cameras]
+    graph.start("recorder_node", task="cloth", dataset=tmp_path / "demos", sensors=",".join(topics))
+    graph.remote.insist("recorder_node/start")
+    (run,) = nodes.execute(policy, 1)
+    graph.remote.insist("recorder_node/stop")
+    assert run.success
+    dataset = bc_policy.load_dataset(tmp_path / "demos")
+    (episode,) = dataset.episodes
+    assert dataset.sensors == task.cameras and episode.is_filmed(episode.time).mean() > 0.95
+    cloud = episode.footage["camera/points"].at(episode.duration)
+    folded = cloud[cloud[:, 2] < run.objects[-1, :, 2].max() + 0.01]
+    assert folded.mean(axis=0) == pytest.approx(run.objects[-1, :, :3].mean(axis=0), abs=0.03)
+
+    graph.remote.insist("sim_node/reset")
+    time.sleep(0.3)
+    graph.remote.insist("executor_node/start")
+    tap.wait_for_motion()
+    executor = graph.processes["executor_node"].pid
+    encoder = int(Path(f"/proc/{executor}/task/{executor}/children").read_text())
+    os.kill(encoder, signal.SIGSTOP)
+    moment = time.time()
+    tap.assert_stops(moment, within=0.5)
+    assert sum(np.any(command) for _, command in tap.since(moment)) > 20  # the loop went on
+    assert "the newest message on camera/image is" in graph.log_file("executor_node").read_text()
+    graph.end("executor_node")
+    live.wait_for(lambda: not Path(f"/proc/{encoder}").exists())

@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from bc_policy.errors import InputError
+from bc_policy.large import MAPPED_BYTES, blocks, is_mapped, mapped_member
 
 PathLike = str | os.PathLike[str]
 
 MAX_ARRAY_BYTES = 8 * 2**30
+_ROWS_A_BLOCK = 8192
 # What NumPy and zipfile raise on a file that is damaged or of another kind.
 DAMAGED_ARRAY = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -49,17 +51,25 @@ def array_names(path: Path) -> list[str]:
         return []
 
 
-def read_arrays(path: Path, what: str, limit: int = MAX_ARRAY_BYTES) -> dict[str, np.ndarray]:
-    """Read every array of an .npz archive. `what` is what the file should be, for messages."""
+def read_arrays(
+    path: Path, what: str, limit: int = MAX_ARRAY_BYTES, mapped: bool = False
+) -> dict[str, np.ndarray]:
+    """Read every array of an .npz archive. `what` is what the file should be, for messages.
+
+    With `mapped`, large ones stay on disk and cannot be written to. Only what has to be unpacked or
+    read then counts towards the limit.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+            members = archive.infolist()
+            large = [m for m in members if mapped and m.file_size > MAPPED_BYTES]
+            size = sum(m.file_size for m in members if m not in large or m.compress_type)
             if size <= limit:
                 return {
-                    name.removesuffix(".npy"): np.lib.format.read_array(
-                        archive.open(name), allow_pickle=False
-                    )
-                    for name in archive.namelist()
+                    m.filename.removesuffix(".npy"): mapped_member(path, archive, m)
+                    if m in large
+                    else np.lib.format.read_array(archive.open(m), allow_pickle=False)
+                    for m in members
                 }
     except DAMAGED_ARRAY as error:
         raise InputError(f"{path} is not {what}, or is damaged ({error}).") from error
@@ -67,17 +77,23 @@ def read_arrays(path: Path, what: str, limit: int = MAX_ARRAY_BYTES) -> dict[str
 
 
 def as_matrix(array: np.ndarray, what: str) -> np.ndarray:
-    """Check that an array holds finite numbers, and return it as float64 with a row a sample."""
+    """Check that an array holds finite numbers, and return it with a row a sample.
+
+    It is float64, unless it is mapped from a file.
+    """
     if array.dtype.kind not in "fiub" or array.ndim not in (1, 2) or not array.size:
         raise InputError(
             f"{what} must be a matrix of numbers with one row a sample, "
             f"but has shape {array.shape} and type {array.dtype}."
         )
-    matrix = array.reshape(len(array), -1).astype(float, copy=False)
-    finite = np.isfinite(matrix)
-    if not finite.all():
-        row, column = np.argwhere(~finite)[0]
-        raise InputError(
-            f"{what} holds {matrix[row, column]} in row {row}, column {column} (counting from 0)."
-        )
+    matrix = array if array.ndim == 2 else array[:, None]
+    if not is_mapped(matrix):
+        matrix = matrix.astype(float, copy=False)
+    for rows in blocks(slice(0, len(matrix)), _ROWS_A_BLOCK, matrix):
+        if not (finite := np.isfinite(matrix[rows])).all():
+            row, column = np.argwhere(~finite)[0] + (rows.start, 0)
+            raise InputError(
+                f"{what} holds {matrix[row, column]} in row {row}, column {column} "
+                "(counting from 0)."
+            )
     return matrix

@@ -1,22 +1,14 @@
 """Times `bc_policy import` on 1 kHz joint states, against a plain `rosbags` loop.
 
-Usage: python benchmarks/import_bags.py [--minutes 6 60] [--storage mcap db3 ros1]
-
 Each program runs in a process of its own, start-up included. The plain loop only deserialises, and
 keeps nothing; the import also aligns the states and writes the dataset.
 """
 
-import argparse
 import math
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from pathlib import Path
+from itertools import product
 
+from measuring import COMPARED, compared, python, scratch, table, verb
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
@@ -61,37 +53,13 @@ def write_bag(storage, folder, minutes):
     return path
 
 
-def measure(*arguments):
-    """Wall seconds, CPU seconds and peak megabytes of a Python process."""
-    began = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 976.6
+def _rows():
+    for storage, minutes in product(("mcap", "db3", "ros1"), (2, 20)):
+        with scratch() as folder:
+            bag = write_bag(storage, folder, minutes)
+            ours, theirs = verb("import", bag, "-o", "out"), python("-c", PLAIN_LOOP, bag)
+        yield compared(f"{storage}, {minutes} minutes", ours, "A `rosbags` loop", theirs)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, nargs="+", default=[6, 60])
-    storages = ["mcap", "db3", "ros1"]
-    parser.add_argument("--storage", nargs="+", choices=storages, default=storages)
-    arguments = parser.parse_args()
-    print("| Storage | Minutes | Import, s (CPU) | Peak MB | Plain loop, s (CPU) | Faster by |")
-    print("| --- " * 6 + "|")
-    for storage in arguments.storage:
-        for minutes in arguments.minutes:
-            # A child's peak memory starts from its parent's, so the bag is written elsewhere.
-            with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as pool:
-                bag = pool.submit(write_bag, storage, Path(scratch), minutes).result()
-                wall, cpu, peak = measure("-m", "bc_policy", "import", bag, "-o", f"{scratch}/out")
-                plain_wall, plain_cpu, _ = measure("-c", PLAIN_LOOP, bag)
-            print(
-                f"| {storage} | {minutes:g} | {wall:.1f} ({cpu:.1f}) | {peak:.0f} "
-                f"| {plain_wall:.1f} ({plain_cpu:.1f}) | {plain_wall / wall:.1f}× |",
-                flush=True,
-            )
-
-
-if __name__ == "__main__":
-    main()
+def bags():
+    return table(COMPARED, _rows())

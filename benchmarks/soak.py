@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from geometry_msgs.msg import Point, Pose, PoseStamped
 from mcap.reader import make_reader
-from proc import resident_mb
+from measuring import resident_mb
 
 import bc_policy
 from bc_policy.data.folder import episode_files

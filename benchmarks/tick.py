@@ -3,15 +3,13 @@
 Both run an MLP of two hidden layers at 1 kHz on joint states at 1 kHz. Linux only.
 """
 
-import argparse
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, PoseStamped
-from proc import cpu_seconds, resident_mb
+from measuring import cpu_seconds, resident_mb, scratch, table
 
 import bc_policy
 from bc_policy.nodes.inlets import LATCHED
@@ -73,34 +71,21 @@ def measure(ours: bool, folder: Path, task: Task, rate: float, seconds: float) -
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rate", type=float, default=1000.0)
-    parser.add_argument("--seconds", type=float, default=10.0)
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
-    task = make_task("reach")
+def tick(rate: float = 1000.0, seconds: float = 10.0, count: int = 5) -> str:
+    task, rows = make_task("reach"), []
     dataset = as_dataset(task, demonstrate(task, "human", 10, seed=0))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with scratch() as folder:
         bc_policy.save_policy(bc_policy.train(dataset, "mlp"), folder / "ours")
         bc_policy.save_policy(bc_policy.train(dataset, "mlp", "textbook"), folder / "textbook")
         rounds = [
-            [
-                measure(ours, folder, task, arguments.rate, arguments.seconds)
-                for ours in (True, False)
-            ]
-            for _ in range(arguments.rounds)
+            [measure(ours, folder, task, rate, seconds) for ours in (True, False)]
+            for _ in range(count)
         ]
-    print("| Median of the rounds | bc_policy | Textbook node | Textbook ÷ bc_policy |")
-    print("| --- | --- | --- | --- |")
     for row in rounds[0][0]:
         values = np.array([[result[row] for result in pair] for pair in rounds])
         ours, theirs = np.median(values, axis=0)
         ratios = values[:, 1] / values[:, 0]
         spread = f"{ratios.min():.1f}–{ratios.max():.1f}"
-        print(f"| {row} | {ours:.0f} | {theirs:.0f} | {theirs / ours:.1f} ({spread}) |")
-
-
-if __name__ == "__main__":
-    main()
+        rows.append([row, f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f} ({spread})"])
+    titles = ["Median of the rounds", "bc_policy", "Textbook node", "Textbook ÷ bc_policy"]
+    return table(titles, rows)

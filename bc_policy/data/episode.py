@@ -1,5 +1,6 @@
 """Demonstrations in memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -7,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bc_policy.control.sensors import Sensor
-from bc_policy.control.setting import Gripper
+from bc_policy.control.setting import NOTHING, Gripper
 from bc_policy.control.spaces import JointVelocity
 from bc_policy.data.footage import Footage
 from bc_policy.errors import InputError
+from bc_policy.large import Pile
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
@@ -172,18 +174,22 @@ class Matrices:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def joined(cls, parts: "list[Matrices]") -> "Matrices":
-        """The episodes of all parts, which have the same columns."""
-        lengths = [rows.stop - rows.start for part in parts for rows in part.episodes]
-        times = [part.time for part in parts if part.time is not None]
+    def joined(cls, parts: "Iterable[Matrices]") -> "Matrices":
+        """The episodes of all parts, which have the same columns. Only one is held at a time."""
+        states, actions, rest = Pile(), Pile(), []
+        for part in parts:
+            states.add(part.states)
+            actions.add(part.actions)
+            rest.append(replace(part, states=NOTHING, actions=NOTHING))
+        times = [part.time for part in rest if part.time is not None]
         return replace(
-            parts[0],
-            states=np.vstack([part.states for part in parts]),
-            actions=np.vstack([part.actions for part in parts]),
-            episode_ends=np.cumsum(lengths),
-            time=np.concatenate(times) if len(times) == len(parts) else None,
-            episode_names=[name for part in parts for name in part.episode_names],
-            notes=[note for part in parts for note in part.notes],
+            rest[0],
+            states=states.stacked(),
+            actions=actions.stacked(),
+            episode_ends=np.cumsum([r.stop - r.start for part in rest for r in part.episodes]),
+            time=np.concatenate(times) if len(times) == len(rest) else None,
+            episode_names=[name for part in rest for name in part.episode_names],
+            notes=[note for part in rest for note in part.notes],
         )
 
     def part(self, rows: slice) -> "Matrices":

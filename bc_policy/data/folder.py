@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -192,27 +193,34 @@ def companions(file: Path) -> list[Path]:
 
 def read_dataset(path: Path) -> Dataset | Matrices:
     """Read every episode. One that cannot be read becomes a note, and harms no other."""
-    header, parts, notes = read_header(path), [], []
+    header, notes = read_header(path), list[str]()
+    parts = _readable(path, header, notes)
+    if isinstance(header, Dataset):
+        header.episodes, header.notes = [p for p in parts if isinstance(p, Episode)], notes
+        return header
+    if (first := next(parts, None)) is None:
+        raise InputError(" ".join([f"{path} has no episodes.", *notes[:3]]))
+    joined = Matrices.joined(p for p in chain([first], parts) if isinstance(p, Matrices))
+    return replace(joined, notes=notes)
+
+
+def _readable(
+    path: Path, header: Dataset | Matrices, notes: list[str]
+) -> Iterator[Episode | Matrices]:
     for file in episode_files(path):
         try:
-            parts.append(trimmed(read_episode(file, header), file))
+            yield trimmed(read_episode(file, header), file)
         except InputError as error:
             notes.append(f"{file.name} is left out. {error}")
         except FileNotFoundError:  # it was discarded just now
             continue
-    if isinstance(header, Dataset):
-        header.episodes, header.notes = [p for p in parts if isinstance(p, Episode)], notes
-        return header
-    if not parts:
-        raise InputError(" ".join([f"{path} has no episodes.", *notes[:3]]))
-    return replace(Matrices.joined([p for p in parts if isinstance(p, Matrices)]), notes=notes)
 
 
 def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
     """One episode, as it was before any trim."""
     if isinstance(header, Dataset) and file.suffix == ".mcap":
         return align(read_bag(file), header).episode.widened()
-    arrays = read_arrays(file, "an episode")
+    arrays = read_arrays(file, "an episode", mapped=isinstance(header, Matrices))
     if isinstance(header, Matrices):
         part = matrices_from(arrays, "It")
         if part.states.shape[1:] + part.actions.shape[1:] != (

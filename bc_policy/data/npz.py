@@ -11,7 +11,7 @@ from bc_policy.files import as_matrix, read_arrays
 
 
 def read_npz(path: Path) -> Matrices:
-    return matrices_from(read_arrays(path, "an .npz archive"), str(path))
+    return matrices_from(read_arrays(path, "an .npz archive", mapped=True), str(path))
 
 
 def has_matrices(names: Iterable[str]) -> bool:

@@ -4,11 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from bc_policy.data.episode import Matrices
 
+ROUNDING = 1e-12  # of a column's size
 _LEAST_STEPS = 20
+_GLANCE = 128  # rows, which tell a motion from unrelated rows
 _JUMP = 20.0  # times the usual long step
 _AT_LIMIT = 0.02  # the share of rows that must lie exactly on a limit
 _ALIKE = 10.0  # how many times further one axis of a point may move than another, for one action
@@ -32,7 +33,7 @@ def steps_of(data: Matrices) -> np.ndarray:
 
 def varying(table: np.ndarray) -> np.ndarray:
     """Which columns differ by more than rounding."""
-    return np.ptp(table, axis=0) > 1e-12 * np.abs(table).max(axis=0)
+    return np.ptp(table, axis=0) > ROUNDING * np.abs(table).max(axis=0)
 
 
 def in_quaternions(states: np.ndarray) -> np.ndarray:
@@ -46,11 +47,15 @@ def in_quaternions(states: np.ndarray) -> np.ndarray:
 
 def is_motion(data: Matrices) -> bool:
     """Whether each row follows on from the one before, as in a recording."""
-    rows, varies = steps_of(data), varying(data.states)
-    if len(rows) < _LEAST_STEPS:
+    if data.frames - len(data.episode_ends) < _LEAST_STEPS:
         return False
-    steps = np.mean((data.states[rows + 1] - data.states[rows]) ** 2, axis=0)
-    smooth = steps < 0.5 * data.states.var(axis=0)  # unrelated rows give twice the variance
+    rows = np.arange(0, data.frames - 1, data.frames // _GLANCE + 1)
+    rows = rows[data.episode_ends[np.searchsorted(data.episode_ends, rows + 1)] != rows + 1]
+    states = data.states[rows].astype(float, copy=False)
+    steps = ((data.states[rows + 1] - states) ** 2).sum(axis=0)
+    spread = ((states - states.sum(axis=0) / max(len(rows), 1)) ** 2).sum(axis=0)
+    varies = spread > ROUNDING**2 * len(rows) * data.states[0] ** 2.0
+    smooth = varies & (steps < 0.5 * spread)  # unrelated rows give twice the spread
     return bool(smooth.sum() > varies.sum() / 3 and (smooth & (steps > 0)).any())
 
 
@@ -151,4 +156,6 @@ def _cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def _apart(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The squared distance between each column of one table and each of the other."""
+    from scipy.spatial.distance import cdist
+
     return cdist(left.T, right.T, "sqeuclidean")

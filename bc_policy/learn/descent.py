@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
+from torch.optim.adam import adam
 
 from bc_policy.control.network import Layer
 from bc_policy.learn.fit import Track
@@ -71,46 +73,58 @@ def descend(
     Returns the loss curve: rows of a step, and the mean loss since the row before.
     """
     parameters, own = list(parameters), ranks()
-    optimiser = torch.optim.Adam(
-        parameters, lr=recipe.rate, weight_decay=recipe.weight_decay, fused=True
-    )
+    # The function, since the optimiser's class takes over a second to import torch's compiler.
+    first, second = ([torch.zeros_like(part) for part in parameters] for _ in range(2))
+    counts = [torch.zeros((), device=part.device) for part in parameters]
+    usual = partial(adam, fused=True, beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False)
+
+    def update(gradients: Iterable[torch.Tensor], rate: float) -> None:
+        dense = [part.contiguous() for part in gradients]
+        usual(
+            [*parameters],
+            dense,
+            first,
+            second,
+            [],
+            counts,
+            lr=rate,
+            weight_decay=recipe.weight_decay,
+            maximize=False,
+        )
+
     losses = torch.empty(recipe.steps, device=device())
     steps = track(range(recipe.steps), "Training")
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # at this size more threads gain little, and stall on a busy machine
     try:
         for step, rows in zip(steps, _batches(samples, recipe.batch, seed)):
-            if recipe.anneal:
-                share = 1 + math.cos(math.pi * step / recipe.steps)
-                optimiser.param_groups[0]["lr"] = recipe.rate * share
-            optimiser.zero_grad()
+            share = 1 + recipe.anneal * math.cos(math.pi * step / recipe.steps)
             if own.size > 1:
-                losses[step] = _shared_step(parameters, loss_of, rows, own.share)
+                losses[step], gradients = _shared(parameters, loss_of, rows, own.share)
             else:
                 loss = loss_of(rows)
-                loss.backward()
-                losses[step] = loss.detach()
-            optimiser.step()
+                losses[step], gradients = loss.detach(), torch.autograd.grad(loss, parameters)
+            with torch.no_grad():
+                update(gradients, recipe.rate * share)
     finally:
         torch.set_num_threads(threads)
     parts = np.array_split(array(losses), min(_CURVE_POINTS, recipe.steps))
     return np.column_stack((np.cumsum([*map(len, parts)]), [*map(np.mean, parts)]))
 
 
-def _shared_step(
+def _shared(
     parameters: list[torch.nn.Parameter],
     loss_of: Callable[[torch.Tensor], torch.Tensor],
     rows: torch.Tensor,
     share: slice,
-) -> torch.Tensor:
-    """Set the gradients to those of the whole batch, and return its loss."""
+) -> tuple[torch.Tensor, tuple[torch.Tensor, ...]]:
+    """The loss and the gradients of the whole batch."""
     own = rows[share]
     loss = loss_of(own if len(own) else rows) * (len(own) / len(rows))
-    gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+    gradients = torch.autograd.grad(loss, parameters)
     flat = summed(torch.cat([part.flatten() for part in (*gradients, loss.detach())]))
-    for parameter, part in zip(parameters, flat[:-1].split([p.numel() for p in parameters])):
-        parameter.grad = part.view_as(parameter)
-    return flat[-1]
+    parts = flat[:-1].split([parameter.numel() for parameter in parameters])
+    return flat[-1], tuple(map(torch.Tensor.view_as, parts, parameters))
 
 
 def _batches(samples: int, size: int, seed: int) -> Iterator[torch.Tensor]:

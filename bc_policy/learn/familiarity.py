@@ -15,9 +15,10 @@ def _share(episodes: int) -> float:
     return 0.2 + 2.0 / episodes
 
 
-def familiar_columns(states: np.ndarray, names: list[str], episodes: int) -> Familiar:
+def familiar_columns(
+    low: np.ndarray, high: np.ndarray, names: list[str], episodes: int
+) -> Familiar:
     """For plain matrices. A column that never changed is not watched."""
-    low, high = states.min(axis=0), states.max(axis=0)
     return Familiar(names, low.tolist(), high.tolist(), ((high - low) * _share(episodes)).tolist())
 
 

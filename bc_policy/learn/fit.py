@@ -7,6 +7,7 @@ from typing import Any
 
 from bc_policy.control.network import Network
 from bc_policy.learn import AUTO, CLOSED_FORM
+from bc_policy.learn.moments import Moments
 
 # Wraps a loop to show its progress, given the steps and a description.
 Track = Callable[[range, str], Iterable[int]]
@@ -40,3 +41,4 @@ class Fit:
     summary: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    moments: Moments | None = None  # of the states and the actions, where they are at hand

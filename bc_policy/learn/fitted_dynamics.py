@@ -33,8 +33,11 @@ class Dynamics:
     spread: np.ndarray  # of each of the columns
     limits: np.ndarray  # of the actions
 
-    def drift(self, law: Law, data: Matrices) -> float:
-        """How far a closed loop strays from these episodes: root mean square, in spreads."""
+    def drift(self, law: Law, data: Matrices) -> np.ndarray:
+        """How far a closed loop strays from these episodes: root mean square, in spreads.
+
+        A law that answers with a stack of tables stands for that many laws, and each gets a result.
+        """
         pieces = [
             (start, min(start + _HORIZON, episode.stop))
             for episode in data.episodes
@@ -42,16 +45,17 @@ class Dynamics:
         ]
         starts, stops = np.transpose(_some(np.array(pieces)))
         off, squares = np.zeros((len(starts), len(self.columns))), 0.0
+        placed = np.eye(data.states.shape[1])[self.columns]
         for step in range((stops - starts).max()):
             rows = np.minimum(starts + step, stops - 1)
-            states = data.states[rows]
-            states[:, self.columns] += off
-            error = np.clip(law(states), *self.limits) - data.actions[rows]
+            error = (
+                np.clip(law(data.states[rows] + off @ placed), *self.limits) - data.actions[rows]
+            )
             off = (off @ self.a.T + error @ self.b.T).clip(
                 -_LOST * self.spread, _LOST * self.spread
             )
-            squares += np.sum((off[starts + step < stops] / self.spread) ** 2)
-        return float(np.sqrt(squares / (stops - starts).sum() / len(self.columns)))
+            squares += off**2 @ self.spread**-2.0 @ (starts + step < stops)
+        return np.sqrt(squares / (stops - starts).sum() / len(self.columns))
 
     def spectral_radius(self, law: Law, data: Matrices) -> float:
         """Of `A + B·K`, with `K` the law's slope near the episodes' ends: the median over them.
@@ -136,9 +140,7 @@ def _sparse_fit(halves: list[np.ndarray]) -> np.ndarray:
 
     def solve(moments: np.ndarray, terms: list[int]) -> np.ndarray:
         weights = np.zeros(size)
-        weights[terms] = np.linalg.lstsq(moments[np.ix_(terms, terms)], moments[terms, -1], 1e-10)[
-            0
-        ]
+        weights[terms] = np.linalg.lstsq(moments[terms][:, terms], moments[terms, -1], 1e-10)[0]
         return weights
 
     left, errors = total.copy(), [total[-1, -1]]
@@ -150,7 +152,10 @@ def _sparse_fit(halves: list[np.ndarray]) -> np.ndarray:
         term = int(np.argmax(gains >= (1 - 1e-9) * gains.max()))
         chosen.append(term)
         left -= np.outer(left[term], left[term]) / left[term, term]
-        residuals = [np.append(solve(half, chosen), -1.0) for half in halves]
+    if left[-1, -1] >= (1 - _EXPLAINED) * total[-1, -1]:  # held out, it could only do worse
+        return np.zeros(size)
+    for count in range(1, len(chosen) + 1):
+        residuals = [np.append(solve(half, chosen[:count]), -1.0) for half in halves]
         errors.append(sum(abs(r @ half @ r) for r, half in zip(residuals, halves[::-1])))
     if min(errors) >= (1 - _EXPLAINED) * errors[0]:
         return np.zeros(size)

@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from bc_policy.control.network import COSINE, Network
+from bc_policy.control.network import COSINE, RELU, Network
 from bc_policy.learn.fit import Fit, Options
-from bc_policy.learn.ridge import ridge_path
+from bc_policy.learn.moments import Moments
 
 STEPS = 3000
 _L2 = 1e-4
 _WAVES = 512
 _MODES = {"gaussian": 1, "mixture": 4}
-_ROWS_A_BLOCK = 8192
 _STEPS_AN_EPISODE_STEP = 8  # a recurrent step sees whole episodes, and costs that many others
 
 
@@ -60,18 +59,9 @@ def closed_form(
         rng, spread = np.random.default_rng(seed), math.sqrt(inputs.var(axis=0).sum()) or 1.0
         waves = rng.normal(0.0, 1 / (width * spread), (_WAVES, inputs.shape[1]))
         hidden = [(waves, rng.uniform(0.0, math.tau, _WAVES))]
-    size = _WAVES if hidden else inputs.shape[1]
-    moments = np.zeros((size + 1, size + 1 + targets.shape[1]))
-    for start in range(0, len(inputs), _ROWS_A_BLOCK):
-        rows = slice(start, start + _ROWS_A_BLOCK)
-        block = np.cos(inputs[rows] @ hidden[0][0].T + hidden[0][1]) if hidden else inputs[rows]
-        block = np.column_stack((np.ones(len(block)), block))
-        moments += np.hstack((block.T @ block, block.T @ targets[rows])) / len(inputs)
-    mean = moments[0, 1:]
-    covariance = moments[1:, 1:] - np.outer(mean[:size], mean)
-    return [
-        Network([*hidden, (weights, mean[size:] - weights @ mean[:size])], COSINE)
-        if hidden
-        else Network([(weights, mean[size:] - weights @ mean[:size])])
-        for weights in ridge_path(covariance[:, :size], covariance[:, size:], l2s)
-    ]
+
+    def encode(rows: np.ndarray) -> np.ndarray:
+        return np.cos(rows @ hidden[0][0].T + hidden[0][1]) if hidden else rows
+
+    (weights,), (biases,) = Moments.of(inputs, targets, encode=encode).ridge(l2s)
+    return [Network([*hidden, last], COSINE if hidden else RELU) for last in zip(weights, biases)]

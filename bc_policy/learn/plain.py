@@ -10,57 +10,61 @@ from bc_policy.errors import InputError, listing
 from bc_policy.learn import AUTO, CLOSED_FORM
 from bc_policy.learn.candidates import PHASES, Candidates
 from bc_policy.learn.columns import (
+    ROUNDING,
     Points,
     copied_velocities,
     find_points,
     is_motion,
     lagged_copies,
-    varying,
 )
 from bc_policy.learn.fit import Fit, Options, has_torch
 from bc_policy.learn.fitted_dynamics import fit_dynamics
-from bc_policy.learn.trials import Judge, Trial, sample, winner
+from bc_policy.learn.moments import Moments
+from bc_policy.learn.trials import Judge, Trial, fold_rows, sample, winner
 
 _WIDTHS = 1.0, 0.3  # of the Fourier features' kernel, as shares of the inputs' spread
 _LARGEST = 1e30  # networks train in single precision
 _NEGLIGIBLE = 1e-3  # of each action's variance
+_SMALL_COLUMN = 0.5  # of the usual spread
 _SMALL_UNITS = 0.8  # standardising must bring the held-out error down to this share
 _NEEDED = 0.25  # and lagged copies the drift
 
 
 def fit_plain(data: Matrices, options: Options) -> Fit:
     """Try candidates on held-out episodes, and train the winner on all of them."""
-    if max(-data.states.min(), data.states.max(), np.abs(data.actions).max()) > _LARGEST:
+    probe, width = sample(data), data.states.shape[1]
+    folds = Moments.of(probe.states, probe.actions, fold_rows(probe))
+    whole = folds.joined() if probe.frames == data.frames else Moments.of(data.states, data.actions)
+    size = np.maximum(-whole.low, whole.high)
+    if size.max() > _LARGEST:
         raise InputError(f"The data holds numbers too large to fit: over {_LARGEST:g}.")
-    used = varying(data.states)
+    used = (whole.high - whole.low > ROUNDING * size)[:width]
     if not used.any():
-        constant = np.zeros((data.actions.shape[1], len(used))), data.actions.mean(axis=0)
+        constant = np.zeros((data.actions.shape[1], width)), whole.centred[0][0, width:]
         choice = "Chose the mean action, as the state never varies."
-        return Fit(Network([constant]), {"model": "ridge", "choice": choice})
+        return Fit(Network([constant]), {"model": "ridge", "choice": choice}, moments=whole)
     if options.model == AUTO and options.l2 is not None:
         options = replace(options, model="ridge")
 
-    probe = sample(data)
-    lags, velocities, points, judge = {}, [], None, Judge(probe, None)
+    lags, velocities, points, judge = {}, [], None, Judge(probe, None, folds)
     present = used.copy()
     if is_motion(probe):
         lags, velocities = lagged_copies(probe), copied_velocities(probe)
         used[velocities] = present[[*velocities, *lags]] = False
         points = find_points(probe, present)
-        judge = Judge(probe, fit_dynamics(probe, lags, points))
-    candidates, ridge = _choose_inputs(data, present, used, judge, options)
+        judge = Judge(probe, fit_dynamics(probe, lags, points), folds)
+    candidates, ridge = _choose_inputs(whole, present, used, judge, options)
     trials = _trials(candidates, ridge, points)
     best, fit = judge.finish(trials, data)
 
-    fit.summary |= {
-        "model": best.model,
-        "choice": _choice(best, trials, judge, options),
-        "validation_mse": float(best.squares.mean()),
-    }
-    fit.details |= {
-        "validation_sigma": np.sqrt(best.squares).tolist(),
-        "candidates": [[trial.title, trial.score, trial.radius] for trial in trials],
-    }
+    fit.moments = whole
+    fit.summary |= {"model": best.model, "choice": _choice(best, trials, judge, options)}
+    if len(best.squares):
+        fit.summary["validation_mse"] = float(best.squares.mean())
+        fit.details |= {
+            "validation_sigma": np.sqrt(best.squares).tolist(),
+            "candidates": [[trial.title, trial.score, trial.radius] for trial in trials],
+        }
     if best.radius is not None:
         fit.summary["spectral_radius"] = best.radius
     if velocities:
@@ -78,26 +82,28 @@ def fit_plain(data: Matrices, options: Options) -> Fit:
 
 
 def _choose_inputs(
-    data: Matrices, present: np.ndarray, used: np.ndarray, judge: Judge, options: Options
+    whole: Moments, present: np.ndarray, used: np.ndarray, judge: Judge, options: Options
 ) -> tuple[Candidates, Trial]:
     """Ridge chooses the columns' scales, and whether to add lagged copies to the `present` ones.
 
     Standardising magnifies a column that barely varies, and its noise with it. So small columns
     are left small, unless the held-out error shows that they are merely in small units.
     """
-    centre, spread = data.states.mean(axis=0), data.states.std(axis=0)
+    centre, spread = whole.centred[0][0, : len(used)], whole.spread()[: len(used)]
     scout = options if options.model == "ridge" else replace(options, l2=None)
 
     def tried(columns: np.ndarray, least: float) -> tuple[Candidates, Trial]:
         gain = 1 / np.where(columns, np.maximum(spread, least), np.inf)
-        return Candidates(judge, options, centre, gain), Candidates(
-            judge, scout, centre, gain
-        ).ridge()
+        ridge = Candidates(judge, whole, scout, centre, gain).ridge()
+        return Candidates(judge, whole, options, centre, gain), ridge
 
-    usual = float(np.percentile(spread[present], 75)) if present.any() else 0.0
-    best, rival = tried(present, usual), tried(present, 0.0)
-    if rival[1].squares.mean() < _SMALL_UNITS * best[1].squares.mean() or scout.l2 == 0:
-        best, usual = rival, 0.0
+    ordered = np.sort(spread[present]) if present.any() and scout.l2 != 0 else np.zeros(1)
+    usual = float(np.interp(0.75 * (len(ordered) - 1), np.arange(len(ordered)), ordered))
+    best = tried(present, usual)
+    if ordered[0] < _SMALL_COLUMN * usual:
+        rival = tried(present, 0.0)
+        if rival[1].squares.mean() < _SMALL_UNITS * best[1].squares.mean():
+            best, usual = rival, 0.0
     if (used & ~present).any():
         rival = tried(used, usual)
         if (
@@ -109,7 +115,7 @@ def _choose_inputs(
 
 
 def _explains(trial: Trial, judge: Judge) -> bool:
-    variances = judge.data.actions.var(axis=0)
+    variances = judge.moments.joined().spread()[judge.moments.width :] ** 2
     return not trial.unstable and bool((trial.squares <= _NEGLIGIBLE * variances + 1e-24).all())
 
 
@@ -119,13 +125,13 @@ def _trials(candidates: Candidates, ridge: Trial, points: Points | None) -> list
     if model == "ridge":
         return [ridge]
     if model == "fourier":
-        return [candidates.ridge(width) for width in _WIDTHS]
+        return [candidates.fourier(width) for width in _WIDTHS]
     if model != AUTO:
         return [candidates.network(model)]
     if _explains(ridge, judge) or not (judge.dynamics or candidates.curved()):
         return [ridge]
 
-    trials = [ridge, *(candidates.ridge(width) for width in _WIDTHS)]
+    trials = [ridge, *(candidates.fourier(width) for width in _WIDTHS)]
     if not has_torch():
         return trials
     if points:

@@ -4,29 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bc_policy.control.network import Layer
-
 FOLDS = 5
+_WELL_POSED = 1e-7  # a λ above this share of the greatest variance leaves no direction undecided
 
 
-def textbook_ridge(features: np.ndarray, actions: np.ndarray, l2: float, biased: bool) -> Layer:
-    """Solve `(ΦᵀΦ + NλI)·X = ΦᵀA` for `Φ = [features, 1]`: no scaling, and the bias penalised."""
-    phi = np.column_stack((features, np.full(len(features), float(biased))))
-    if l2:
-        gram = phi.T @ phi + len(phi) * l2 * np.eye(phi.shape[1])
-        solution = np.linalg.solve(gram, phi.T @ actions)
-    else:
-        solution = np.linalg.lstsq(phi, actions, rcond=None)[0]
-    return np.ascontiguousarray(solution[:-1].T), solution[-1]
+def ridge_path(gram: np.ndarray, cross: np.ndarray, l2s: Sequence[float]) -> np.ndarray:
+    """`W` for each λ, from one factorisation. `gram` is `XᵀX / N` and `cross` is `XᵀA / N`.
 
-
-def ridge_path(gram: np.ndarray, cross: np.ndarray, l2s: Sequence[float]) -> list[np.ndarray]:
-    """`W` for each λ, from one factorisation. `gram` is `XᵀX / N` and `cross` is `XᵀA / N`."""
+    They may be stacks of problems, whose axis then comes before that of λ.
+    """
+    if len(l2s) == 1 and _WELL_POSED * gram.max() < l2s[0] < np.inf:
+        solved = np.linalg.solve(gram + l2s[0] * np.eye(gram.shape[-1]), cross)
+        return solved.swapaxes(-1, -2)[..., None, :, :]
     values, vectors = np.linalg.eigh(gram)
-    kept = values > 1e-13 * max(values[-1], 0.0)
-    values, vectors = values[kept], vectors[:, kept]
-    projected = cross.T @ vectors
-    return [(projected / (values + l2)) @ vectors.T for l2 in l2s]
+    values = np.where(values > 1e-13 * values[..., -1:].clip(min=0), values, np.inf)
+    projected = (cross.swapaxes(-1, -2) @ vectors)[..., None, :, :]
+    shrunk = projected / (values[..., None, None, :] + np.reshape(l2s, (-1, 1, 1)))
+    return shrunk @ vectors.swapaxes(-1, -2)[..., None, :, :]
 
 
 def strongest_adequate(errors: np.ndarray) -> int:

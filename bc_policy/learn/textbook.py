@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bc_policy.control.network import Network
+from bc_policy.large import blocks
 from bc_policy.learn import DEFORMABLE, TEXTBOOK
 from bc_policy.learn.fit import Fit, Options
-from bc_policy.learn.ridge import textbook_ridge
+from bc_policy.learn.moments import Moments
 
 if TYPE_CHECKING:
     from bc_policy.learn.descent import Recipe
@@ -41,10 +42,34 @@ def textbook_recipe(preset: str, rows: int, l2: float | None) -> "Recipe":
 def fit_textbook(states: np.ndarray, actions: np.ndarray, preset: str, options: Options) -> Fit:
     l2 = _PRESETS[preset].l2[options.model] if options.l2 is None else options.l2
     if options.model == "ridge":
-        layer = textbook_ridge(states, actions, l2, _PRESETS[preset].biased)
-        return Fit(Network([layer]), {"l2": l2})
+        moments, biased = Moments.of(states, actions), _PRESETS[preset].biased
+        solution = _ridge(moments, l2, biased) if l2 else _least_squares(states, actions, biased)
+        layer = np.ascontiguousarray(solution[:-1].T), solution[-1]
+        return Fit(Network([layer]), {"l2": l2}, moments=moments)
     from bc_policy.learn.mlp import train_mlp
 
     recipe = textbook_recipe(preset, len(states), l2)
     network, losses = train_mlp(states, actions, recipe, options.seed, options.track)
     return Fit(network, {"l2": l2}, details={"loss_curve": losses.tolist()})
+
+
+def _ridge(moments: Moments, l2: float, biased: bool) -> np.ndarray:
+    """Solve `(ΦᵀΦ + NλI)·X = ΦᵀA` for `Φ = [s, 1]`: no scaling, and the bias penalised."""
+    unshift = np.eye(len(moments.origin) + 1)
+    unshift[:, -1] = np.append(moments.origin, biased)
+    raw = unshift @ moments.sums[0] @ unshift.T / moments.sums[0, -1, -1]
+    phi = np.append(np.arange(moments.width), -1)
+    return np.linalg.solve(
+        raw[np.ix_(phi, phi)] + l2 * np.eye(len(phi)), raw[phi, moments.width : -1]
+    )
+
+
+def _least_squares(states: np.ndarray, actions: np.ndarray, biased: bool) -> np.ndarray:
+    """By QR, a block at a time: without λ, the normal equations would lose half the digits."""
+    size, reduced = states.shape[1] + 1, list[np.ndarray]()
+    for rows in blocks(slice(0, len(states)), 2**14, states, actions):
+        ones = np.full(rows.stop - rows.start, float(biased))
+        block = np.column_stack((states[rows], ones, actions[rows]))
+        reduced = [np.asarray(np.linalg.qr(np.vstack((*reduced, block)), mode="r"))]
+    negligible = np.finfo(float).eps * len(states)
+    return np.linalg.lstsq(reduced[0][:, :size], reduced[0][:, size:], rcond=negligible)[0]

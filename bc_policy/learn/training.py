@@ -14,10 +14,11 @@ from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.sources import load_dataset
 from bc_policy.errors import InputError, check_choice
 from bc_policy.files import PathLike
+from bc_policy.large import blocks
 from bc_policy.learn import AUTO, DEFORMABLE, MODELS, PRESETS
-from bc_policy.learn.arms import fit_arm
 from bc_policy.learn.familiarity import familiar_columns, familiar_poses
 from bc_policy.learn.fit import Fit, Options, Track, has_torch
+from bc_policy.learn.moments import Moments
 from bc_policy.learn.plain import fit_plain
 from bc_policy.learn.samples import lesson_of, setting_of, usable_episodes
 from bc_policy.learn.stability import spectral_radius
@@ -68,9 +69,9 @@ def train(
 def _fit_matrices(
     policy: Policy, data: Matrices, preset: str | None, options: Options
 ) -> tuple[Policy, Fit, _Pairs]:
-    inputs = policy.features_of(data.states)
-    policy.features.added = added = inputs.shape[1] - data.states.shape[1]
-    _check_finite(policy, inputs[:, data.states.shape[1] :])
+    inputs, width = policy.features_of(data.states), data.states.shape[1]
+    policy.features.added = added = inputs.shape[1] - width
+    _check_finite(policy, inputs[:, width:])
     if preset:
         fit = fit_textbook(inputs, data.actions, preset, options)
     else:
@@ -79,7 +80,10 @@ def _fit_matrices(
     fit.details |= {"inputs": data.state_names, "outputs": data.action_names}
     policy.model, policy.network = fit.summary.get("model", policy.model), fit.network
     policy.training = {"details": fit.details}
-    policy.familiar = familiar_columns(data.states, policy.inputs, len(data.episodes))
+    if added or fit.moments is None:
+        fit.moments = Moments.of(data.states, data.actions)
+    low, high = fit.moments.low[:width], fit.moments.high[:width]
+    policy.familiar = familiar_columns(low, high, policy.inputs, len(data.episode_ends))
     return policy, fit, [(data.states[rows], data.actions[rows]) for rows in data.episodes]
 
 
@@ -107,11 +111,13 @@ def _fit_arm(
         fit = fit_textbook(blank.features_of(states), np.vstack(actions), preset, options)
         policy = replace(blank, network=fit.network)
     else:
+        from bc_policy.learn.arms import fit_arm
+
         policy, fit, lessons = fit_arm(blank, data, episodes, options)
     if all(np.isfinite(array).all() for layer in policy.network.layers for array in layer):
         fit.summary["spectral_radius"] = spectral_radius(policy, lessons)
     policy.familiar = familiar_poses(policy, lessons)
-    fit.notes[:0] = notes
+    fit.notes[:0], fit.moments = notes, None  # any were of its features
     return policy, fit, [(lesson.states, lesson.actions) for lesson in lessons]
 
 
@@ -120,28 +126,35 @@ def _check_finite(policy: Policy, extra: np.ndarray) -> None:
         raise InputError(f"The feature function {policy.features.custom!r} gave NaN or infinity.")
 
 
-def _summary(policy: Policy, fit: Fit, pairs: _Pairs) -> dict:
+def _errors(policy: Policy, moments: Moments, pairs: _Pairs) -> np.ndarray:
+    """The mean squared error of each output."""
+    if not (policy.setting or policy.features.custom or policy.network.layers[1:]):
+        return moments.squares(*(part[None, None] for part in policy.network.layers[0]))[0]
     squares = np.zeros(len(policy.outputs))
     for states, actions in pairs:
-        for start in range(0, len(states), _ROWS_A_BLOCK):
-            rows = slice(start, start + _ROWS_A_BLOCK)
+        for rows in blocks(slice(0, len(states)), _ROWS_A_BLOCK, states, actions):
             squares += ((policy(states[rows]) - actions[rows]) ** 2).sum(axis=0)
         policy.reset()
-    states, actions = (np.vstack(tables) if len(pairs) > 1 else tables[0] for tables in zip(*pairs))
-    errors = squares / len(states)
+    return squares / moments.sums[0, -1, -1]
+
+
+def _summary(policy: Policy, fit: Fit, pairs: _Pairs) -> dict:
+    states, actions = zip(*pairs)
+    moments = fit.moments or Moments.of(np.vstack(states), np.vstack(actions))
+    errors, width = _errors(policy, moments, pairs), moments.width
     if not np.isfinite(errors).all():
         raise InputError("Training diverged: the data holds numbers too large to fit.")
     return {
         "episodes": len(pairs),
-        "samples": len(states),
+        "samples": round(moments.sums[0, -1, -1]),
         "train_mse": float(errors.mean()),
         "sigma": np.sqrt(errors).tolist(),
         **fit.summary,
         "model": policy.model,
         "notes": fit.notes,
         "details": {
-            "input_ranges": np.column_stack((states.min(axis=0), states.max(axis=0))).tolist(),
-            "action_spread": actions.std(axis=0).tolist(),
+            "input_ranges": np.column_stack((moments.low, moments.high))[:width].tolist(),
+            "action_spread": moments.spread()[width:].tolist(),
             **fit.details,
         },
     }

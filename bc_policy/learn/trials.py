@@ -1,21 +1,22 @@
 """Tries candidates for plain matrices on episodes that they were not trained on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from bc_policy.control.network import Network
 from bc_policy.data.episode import Matrices
+from bc_policy.large import gathered
 from bc_policy.learn.columns import is_motion, restarts
 from bc_policy.learn.fit import Fit
 from bc_policy.learn.fitted_dynamics import Dynamics
+from bc_policy.learn.moments import Moments
 from bc_policy.learn.ridge import FOLDS
 
-Fold = tuple[Matrices, Matrices]  # the rows to train on, and those held out
-
 _MOST_ROWS = 20_000
+_SCANNED = 100_000  # rows, in which episodes without ends are looked for
 
 
 @dataclass(eq=False)
@@ -44,25 +45,23 @@ class Judge:
 
     data: Matrices
     dynamics: Dynamics | None
+    moments: Moments  # of each fold
 
     @cached_property
-    def folds(self) -> list[Fold]:
-        """Each run of whole episodes in turn is held out."""
-        data, episodes = self.data, self.data.episodes
-        runs = np.array_split(np.arange(len(episodes)), min(FOLDS, len(episodes)))
-        return [
-            (_rows(data, episodes[:first] + episodes[last:]), _rows(data, episodes[first:last]))
-            for first, last in ((run[0], run[-1] + 1) for run in runs)
-        ]
+    def folds(self) -> list[Matrices]:
+        return [_part(self.data, rows) for rows in fold_rows(self.data)]
 
-    def marks(self, networks: Sequence[Network]) -> tuple[float, np.ndarray, float | None]:
-        """A trial's score, squares and radius, from a network for each of the last folds."""
-        pairs = list(zip(networks, [held for _, held in self.folds[-len(networks) :]]))
-        squares = np.vstack([errors(*pair) ** 2 for pair in pairs]).mean(axis=0)
-        if self.dynamics is None or networks[0].memory:
+    @cached_property
+    def taught(self) -> Matrices:
+        """All but the last fold."""
+        return _part(self.data, slice(0, self.data.frames - self.folds[-1].frames))
+
+    def marks(self, network: Network) -> tuple[float, np.ndarray, float | None]:
+        """A trial's score, squares and radius, on the last fold."""
+        squares = np.mean(errors(network, self.folds[-1]) ** 2, axis=0)
+        if self.dynamics is None or network.memory:
             return float(np.sqrt(squares.mean())), squares, None
-        drift = np.mean([self.dynamics.drift(*pair) for pair in pairs])
-        return float(drift), squares, self.radius(networks[-1])
+        return float(self.dynamics.drift(network, self.folds[-1])), squares, self.radius(network)
 
     def radius(self, network: Network) -> float | None:
         if self.dynamics is None or network.memory:
@@ -79,7 +78,22 @@ class Judge:
 
     def trial(self, model: str, title: str, train: Callable[[Matrices], Fit]) -> Trial:
         """Train once, without the last fold."""
-        return Trial(model, title, train, *self.marks([train(self.folds[-1][0]).network]))
+        return Trial(model, title, train, *self.marks(train(self.taught).network))
+
+
+def fold_rows(data: Matrices) -> list[slice]:
+    """Runs of whole episodes, each of which is held out in turn."""
+    ends = data.episode_ends.tolist()
+    count = min(FOLDS, len(ends))
+    size, longer = divmod(len(ends), count)
+    stops = [ends[fold * size + min(fold, longer) - 1] for fold in range(1, count + 1)]
+    return [slice(*span) for span in zip([0, *stops], stops)]
+
+
+def _part(data: Matrices, rows: slice) -> Matrices:
+    ends = data.episode_ends - rows.start
+    ends = ends[(ends > 0) & (ends <= rows.stop - rows.start)]
+    return Matrices(data.states[rows], data.actions[rows], ends)
 
 
 def winner(trials: Sequence[Trial]) -> Trial:
@@ -106,20 +120,17 @@ def sample(data: Matrices) -> Matrices:
     Rows given as one episode are cut where they restart, or else into runs.
     """
     ends = data.episode_ends
-    if len(ends) == 1 and is_motion(data):
-        cuts = restarts(data.states)
+    if len(ends) == 1 and is_motion(scanned := data.part(slice(_SCANNED))):
+        data, ends, cuts = scanned, scanned.episode_ends, restarts(scanned.states)
         ends = np.append(cuts, ends) if len(cuts) < data.frames / 10 else ends
     if len(ends) == 1:
-        ends = np.unique(np.linspace(0, data.frames, FOLDS + 1).astype(int))[1:]
+        ends = np.array(sorted({data.frames * part // FOLDS for part in range(FOLDS + 1)})[1:])
+    if data.frames <= _MOST_ROWS:
+        return replace(data, episode_ends=ends)
     count = int(np.clip(len(ends) * _MOST_ROWS // data.frames, min(FOLDS, len(ends)), len(ends)))
     kept = np.linspace(0, len(ends) - 1, count).round().astype(int)
     starts, ends = np.append(0, ends)[kept], ends[kept]
-    if data.frames > _MOST_ROWS:
-        starts = np.maximum(starts, ends - _MOST_ROWS // FOLDS)
-    return _rows(data, [slice(*part) for part in zip(starts, ends)])
-
-
-def _rows(data: Matrices, episodes: list[slice]) -> Matrices:
-    rows = np.concatenate([np.arange(episode.start, episode.stop) for episode in episodes])
-    ends = np.cumsum([episode.stop - episode.start for episode in episodes])
-    return Matrices(data.states[rows], data.actions[rows], ends)
+    starts = np.maximum(starts, ends - _MOST_ROWS // FOLDS)
+    parts = [*map(slice, starts, ends)]
+    states, actions = gathered(data.states, parts), gathered(data.actions, parts)
+    return Matrices(states, actions, np.cumsum(ends - starts))

@@ -10,7 +10,6 @@ from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.errors import listing
 from bc_policy.learn.stability import NEUTRAL, is_stable
 from bc_policy.report.checks.timing import rate_of
-from bc_policy.report.findings import findings
 from bc_policy.report.units import (
     input_units,
     output_units,
@@ -42,6 +41,8 @@ def _sensor_line(sensor: Sensor) -> str:
 
 
 def describe_data(data: Dataset | Matrices) -> Summary:
+    from bc_policy.report.findings import findings  # slow to load, and `train` does without
+
     lines = [f"{len(data.episodes)} episodes, {data.frames} frames."]
     joints: list[str] = []
     found = findings(data)

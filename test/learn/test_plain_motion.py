@@ -173,7 +173,7 @@ def test_a_winner_that_comes_out_unstable_on_all_the_data_gives_way():
         return Trial("ridge", "", lambda data: fit, score, np.ones(1), 0.9)
 
     data, trials = pendulum(), [trial(K / 3, 0.1), trial(K, 1.0)]
-    best, _ = Judge(data, fit_dynamics(data, {}, None)).finish(trials, data)
+    best, _ = Judge(data, fit_dynamics(data, {}, None), moments=None).finish(trials, data)
     assert best is trials[1] and best.radius == pytest.approx(radius(K))
 
 

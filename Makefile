@@ -32,7 +32,7 @@ venv: .venv/setup.sh
 SHARED := package.xml $(wildcard launch/*.py config/*.yaml config/*/*.yaml)
 .venv/setup.sh: setup.py launch config scripts
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
-	$(BIN)/python -m pip install $(REQUIREMENTS)
+	$(BIN)/python -m pip install --no-compile $(REQUIREMENTS)
 	rm -rf .venv/share/bc_policy
 	mkdir -p $(addprefix .venv/share/bc_policy/,$(sort $(dir $(SHARED)))) .venv/lib/bc_policy $(INDEX)
 	for file in $(SHARED); do ln -s "$(CURDIR)/$$file" .venv/share/bc_policy/$$file; done

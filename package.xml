@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>bc_policy</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Teach a robot arm by demonstration: record, train in seconds, execute over ros2_control.</description>
   <maintainer email="maintainers@bc-policy.example">bc_policy maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -33,6 +33,7 @@
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pandas</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

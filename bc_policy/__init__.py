@@ -13,10 +13,20 @@ if TYPE_CHECKING:
     from bc_policy.control.policy_file import load_policy, save_policy
     from bc_policy.data.sources import load_dataset
     from bc_policy.learn.training import train
+    from bc_policy.sim.simulation import Simulation
 
-__all__ = ["InputError", "feature", "load_dataset", "load_policy", "save_policy", "train"]
+__all__ = [
+    "InputError",
+    "Simulation",
+    "feature",
+    "load_dataset",
+    "load_policy",
+    "save_policy",
+    "train",
+]
 
 _MODULES = {
+    "Simulation": "sim.simulation",
     "feature": "control.plugins",
     "load_policy": "control.policy_file",
     "save_policy": "control.policy_file",

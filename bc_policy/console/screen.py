@@ -9,7 +9,7 @@ import numpy as np
 
 from bc_policy.console.keys import HELP, Keys
 from bc_policy.console.station import Station, Status
-from bc_policy.nodes.pacing import Every, ticks
+from bc_policy.nodes.pacing import ENDING_SIGNALS, Every, ticks
 
 PERIOD_S = 0.01
 
@@ -17,8 +17,8 @@ PERIOD_S = 0.01
 def run_console(target: Station) -> None:
     """Run until `q`, Ctrl-C, Ctrl-Z or the loss of the terminal. Each of them stops the arm."""
     ended = []
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP"):
-        signal.signal(getattr(signal, name), lambda number, frame: ended.append(number))
+    for ending in ENDING_SIGNALS:
+        signal.signal(ending, lambda number, frame: ended.append(number))
 
     def loop(window: "curses.window") -> None:
         window.nodelay(True)

@@ -14,9 +14,8 @@ from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import sensor_spans
 from bc_policy.control.spaces import JointVelocity
 from bc_policy.control.step import Controller, Inputs
-from bc_policy.data.actions import ACTION_TOPIC
 from bc_policy.data.appender import Appender
-from bc_policy.data.messages import JOINT_STATE, JointStateEncoder
+from bc_policy.data.messages import ACTION_TOPIC, JOINT_STATE, JointStateEncoder
 from bc_policy.errors import InputError
 from bc_policy.nodes.pacing import RateMeter
 from bc_policy.sim.drawing import Moment

@@ -99,6 +99,10 @@ class Controller:
     def action(self) -> Vector:
         return self._limiter.action
 
+    def within_speeds(self, q: Vector, velocity: np.ndarray) -> Vector:
+        """The action that a request for these joint velocities would become."""
+        return self._limiter.within_speeds(q, velocity.tolist())
+
     def missing(self, now: float, inputs: Inputs) -> list[str]:
         """What keeps a run from starting."""
         missing = []

@@ -7,11 +7,11 @@ import numpy as np
 
 from bc_policy.control.step import CORRECTION, TELEOP
 from bc_policy.data.episode import CORRECTED, DEMONSTRATED, GAP_S, gap_threshold
+from bc_policy.data.messages import ACTION_TOPIC
 from bc_policy.data.motion import POSITION, TORQUE, VELOCITY, follows, whole_rows
 from bc_policy.data.streams import Recording
 from bc_policy.errors import InputError, check_choice, listing
 
-ACTION_TOPIC = "executor_node/action"
 MEASURED = "measured"  # in place of a topic: the action is the measured motion
 
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bc_policy.control.spaces import SPACES
-from bc_policy.data.actions import ACTION_TOPIC, choose_action_topic, find_actions
+from bc_policy.data.actions import choose_action_topic, find_actions
 from bc_policy.data.episode import Dataset, Episode, newest_rows
 from bc_policy.data.gripper import gripper_columns
+from bc_policy.data.messages import ACTION_TOPIC
 from bc_policy.data.motion import POSITION, VELOCITY, fill_velocities
 from bc_policy.data.sensors import sensed
 from bc_policy.data.streams import JointStream, Recording

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bc_policy.control.spaces import SPACES
-from bc_policy.data.actions import ACTION_TOPIC
 from bc_policy.data.align import Aligned, align, choose_state_topic
 from bc_policy.data.episode import Dataset
 from bc_policy.data.gripper import recorded_gripper
+from bc_policy.data.messages import ACTION_TOPIC
 from bc_policy.data.options import (
     RADIAN_RANGE,
     Imported,

@@ -18,6 +18,8 @@ POSE_ARRAY = "geometry_msgs/msg/PoseArray"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 STRING = "std_msgs/msg/String"
 
+ACTION_TOPIC = "executor_node/action"
+
 MAX_JOINTS = 1000
 _MAX_LAYOUTS = 64
 _LITTLE_ENDIAN = b"\x00\x01\x00\x00"

@@ -16,19 +16,25 @@ from bc_policy.data.layout import ends_at_jumps, on_arm
 from bc_policy.data.motion import between_pauses
 from bc_policy.data.npz import read_npz
 from bc_policy.data.options import Imported, ImportOptions
-from bc_policy.data.table import Table
+from bc_policy.data.table import EXPORT_KEY, Table
 from bc_policy.data.text_matrices import read_text_matrices
 from bc_policy.errors import InputError, listing
-from bc_policy.files import PathLike
+from bc_policy.files import MAX_ARRAY_BYTES, PathLike, read_arrays
 
-__all__ = ["ImportOptions", "holds_demonstrations", "import_sources", "load_dataset"]
+__all__ = [
+    "ImportOptions",
+    "holds_demonstrations",
+    "import_sources",
+    "load_dataset",
+    "open_dataset",
+]
 
 _COLUMN_OPTIONS = ("state", "action", "joints", "units", "time", "time_unit", "episode")
 _STILL_SHARE = 0.005  # of the widest column's range, where units are not known
 
 
-def load_dataset(path: PathLike) -> Dataset | Matrices:
-    """Open a dataset folder, or any file that `bc_policy import` reads without options."""
+def open_dataset(path: PathLike) -> Dataset | Matrices:
+    """As `load_dataset`, but large matrices stay on disk, so their file must not be changed."""
     source = Path(path).expanduser()
     if folder.is_dataset(source):
         return folder.read_dataset(source)
@@ -36,6 +42,15 @@ def load_dataset(path: PathLike) -> Dataset | Matrices:
     if isinstance(data, Dataset):
         data.episodes = [episode.widened() for episode in data.episodes]
     return data
+
+
+def load_dataset(path: PathLike) -> Dataset | Matrices:
+    """Open a dataset folder, or any file that `bc_policy import` reads without options."""
+    data = open_dataset(path)
+    if isinstance(data, Dataset) or data.states.nbytes + data.actions.nbytes > MAX_ARRAY_BYTES:
+        return data
+    states, actions = (np.require(table, float, "W") for table in (data.states, data.actions))
+    return replace(data, states=states, actions=actions)
 
 
 def import_sources(
@@ -83,6 +98,8 @@ def _import(kind: str, path: Path, options: ImportOptions) -> Imported:
             if not options.layout:
                 of_arms = ("urdf", "tip_link", "gripper", "action_kind")
                 options.refuse(of_arms, "plain matrices have an arm only with --layout textbook")
+            elif _exported_with_sensors(kind, path):
+                options.refuse(["layout"], "this export's state holds sensors, which are no goal")
         return _as_textbook(imported, options) if options.layout else imported
     except InputError as error:
         named = str(error).startswith(str(path))
@@ -111,6 +128,22 @@ def _read(kind: str, path: Path, options: ImportOptions) -> Dataset | Matrices |
     if kind == "dataset":
         return folder.read_dataset(path)
     return read_npz(path) if kind == "npz" else read_text_matrices(path)
+
+
+def _exported_with_sensors(kind: str, path: Path) -> bool:
+    """Whether a file of plain matrices says so, in the description that `export` gave it."""
+    text = ""
+    if kind == "npz":
+        text = str(read_arrays(path, "an export", mapped=True).get(EXPORT_KEY, ""))
+    elif kind == "mat":
+        from scipy.io import loadmat
+
+        text = "".join(
+            loadmat(path, appendmat=False, variable_names=[EXPORT_KEY]).get(EXPORT_KEY, "")
+        )
+    elif (marker := path / f"{EXPORT_KEY}.json").exists():
+        text = marker.read_text(errors="replace")
+    return '"topic":' in text
 
 
 def _at_rate(data: Matrices, rate: float) -> Matrices:

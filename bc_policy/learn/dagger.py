@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bc_policy.control.features import PathFeatures
-from bc_policy.control.limits import DEFAULT_LIMITS, Limiter
+from bc_policy.control.limits import DEFAULT_LIMITS
 from bc_policy.control.policy import Policy
 from bc_policy.control.rollout import Operator, Rollout, Sight
+from bc_policy.control.step import Controller
 from bc_policy.data.episode import CORRECTED, Dataset, Episode
 from bc_policy.data.folder import check_alike
 from bc_policy.learn.fit import Track
@@ -82,9 +83,9 @@ def _corrections(
 def _labels(task: Task, run: Rollout, expert: Operator) -> Rollout:
     """The run, with the expert's action in each of its states."""
     robot, actions = task.robot, []
-    limiter = Limiter(robot, DEFAULT_LIMITS, PERIOD_S)
+    controller = Controller(robot, PERIOD_S)
     for time, q, qd, gripper, objects in zip(run.time, run.q, run.qd, run.gripper, run.objects):
         robot.update(q.copy())
         twist = expert(Sight(time, robot, qd.tolist(), gripper[0], objects)).twist
-        actions.append(limiter.within_speeds(q.tolist(), robot.resolve(twist).tolist()))
+        actions.append(controller.within_speeds(q.tolist(), robot.resolve(twist)))
     return replace(run, action=np.array(actions))

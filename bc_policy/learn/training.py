@@ -11,7 +11,7 @@ from bc_policy.control.plugins import custom_features
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import cameras_of
 from bc_policy.data.episode import Dataset, Matrices
-from bc_policy.data.sources import load_dataset
+from bc_policy.data.sources import open_dataset
 from bc_policy.errors import InputError, check_choice
 from bc_policy.files import PathLike
 from bc_policy.large import blocks
@@ -48,7 +48,7 @@ def train(
     if l2 is not None and not 0 <= l2 < math.inf:
         raise InputError(f"l2 must be zero or positive, not {l2}.")
     if not isinstance(data, Dataset | Matrices):
-        data = load_dataset(data)
+        data = open_dataset(data)
     if preset and model == AUTO:
         model = "mlp" if isinstance(data, Dataset) and cameras_of(data.sensors) else "ridge"
     options = Options(model, l2, seed, track)

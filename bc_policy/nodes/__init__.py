@@ -1,5 +1,6 @@
 """The ROS 2 nodes. Each function here is an executable's entry point."""
 
+import gc
 import os
 from importlib import import_module
 
@@ -9,6 +10,7 @@ from bc_policy.errors import run_program
 def _run(name: str) -> int:
     # Must be set before NumPy loads: idle BLAS threads spin, and a tick is too small to share.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    gc.disable()  # until the loop begins: imports make little garbage, and collecting slows them
 
     def program() -> int:
         from bc_policy.nodes.runtime import Runtime

@@ -10,8 +10,7 @@ from sensor_msgs.msg import JointState
 from bc_policy.control.limits import Limits
 from bc_policy.control.spaces import JointTorque
 from bc_policy.control.step import LATE_S, Controller, Inputs
-from bc_policy.data.actions import ACTION_TOPIC
-from bc_policy.data.messages import JointStateEncoder
+from bc_policy.data.messages import ACTION_TOPIC, JointStateEncoder
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes import heartbeat
 from bc_policy.nodes.clock import SimulatedClock

@@ -11,6 +11,7 @@ from bc_policy.nodes.steering import GoalReader
 from bc_policy.nodes.survey import Survey
 
 _REPORT_PERIOD_S = 0.1
+_AUTOSTART_PERIOD_S = 0.01
 
 
 class Executor:
@@ -22,8 +23,8 @@ class Executor:
         policy = self._survey.policy
         self._goals = GoalReader(runtime, bool(policy and policy.require_setting().goal_size == 6))
         self._diagnostics = diagnostics.Diagnostics(runtime)
-        self._reporting = Every(_REPORT_PERIOD_S)
         self._autostart = runtime.settings.autostart
+        self._reporting = Every(_AUTOSTART_PERIOD_S if self._autostart else _REPORT_PERIOD_S)
         self._drive: Drive | None = None
         self._meter, self._said = RateMeter(), ""
         runtime.offer("start", self._start)
@@ -117,7 +118,7 @@ class Executor:
     def _start(self) -> str:
         drive = self._found_drive()
         drive.begin(drive.controller.start)
-        self._autostart, self._said = False, ""
+        self._autostart, self._said, self._reporting = False, "", Every(_REPORT_PERIOD_S)
         doing = (
             "Running the policy"
             if self._survey.policy
@@ -128,7 +129,7 @@ class Executor:
         return message
 
     def _stop(self) -> str:
-        self._autostart = False
+        self._autostart, self._reporting = False, Every(_REPORT_PERIOD_S)
         if self._drive:
             self._drive.controller.stop("~/stop was called")
         return "Stopped."

@@ -1,8 +1,12 @@
 """Keeping time on the monotonic clock."""
 
 import math
+import signal
 import time
 from collections.abc import Callable, Iterator
+
+# Each ends a loop in good order. Ctrl-Z is among them, or it would freeze a loop that moves an arm.
+ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP
 
 
 def ticks(

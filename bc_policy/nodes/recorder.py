@@ -14,11 +14,11 @@ from trajectory_msgs.msg import JointTrajectory
 from bc_policy.control.policy_file import load_policy
 from bc_policy.control.sensors import KEYPOINTS_TOPIC, OBJECT_TOPIC, on_topics
 from bc_policy.control.spaces import JointTorque, JointVelocity
-from bc_policy.data.actions import ACTION_TOPIC, MEASURED
+from bc_policy.data.actions import MEASURED
 from bc_policy.data.appender import Appender
 from bc_policy.data.camera_messages import CAMERA_TYPES
 from bc_policy.data.episode import Dataset
-from bc_policy.data.messages import typestore
+from bc_policy.data.messages import ACTION_TOPIC, typestore
 from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
 from bc_policy.nodes.frames import Frames

@@ -25,7 +25,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from bc_policy.errors import InputError, check_choice
-from bc_policy.nodes.pacing import Every, ticks
+from bc_policy.nodes.pacing import ENDING_SIGNALS, Every, ticks
 from bc_policy.nodes.parameters import PARAMETERS, settings_for
 from bc_policy.nodes.transport import without_shared_memory
 
@@ -36,7 +36,6 @@ LAUNCHER_VARIABLE = "BC_POLICY_LAUNCHER"
 _ANSWER_PERIOD_S = 0.02
 _LOCK_PAGES_IN_USE = 1 | 4  # MCL_CURRENT and MCL_ONFAULT
 _SPIN_PERIOD_S = 0.2
-_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
 
 
 class Polled(ReentrantCallbackGroup):
@@ -81,8 +80,8 @@ class Runtime:
         """The runtime of one of this package's executables, with its settings and signals."""
         runtime = cls(name, sys.argv)
         try:
-            for ending in _ENDING_SIGNALS:
-                signal.signal(getattr(signal, ending), runtime._on_signal)
+            for ending in ENDING_SIGNALS:
+                signal.signal(ending, runtime._on_signal)
             runtime._launcher = int(os.environ.get(LAUNCHER_VARIABLE, 0))
             runtime.read_settings(name)
             yield runtime
@@ -110,8 +109,8 @@ class Runtime:
 
     def ticks(self, period: float) -> Iterator[float]:
         """Tick until the process is to end."""
-        gc.collect()
         gc.freeze()  # or a full collection walks every imported module in the middle of a tick
+        gc.enable()
         if sys.platform == "linux":
             # Code that runs rarely, such as a stop's, must not have to be read from disk again.
             # Where locking is not permitted, this changes nothing.

@@ -77,10 +77,8 @@ def _add_columns(page: Page, data: Dataset) -> None:
     add("Actions", "action", SPACES[data.action_space].names(data.joints), data.action_space)
     if data.gripper:
         add("Gripper", "gripper", ["measured closure", "commanded closure"])
-    if data.sensors:
-        add(
-            "Sensors", "sensors", with_units(sensor_names(data.sensors), sensor_units(data.sensors))
-        )
+    if sensed := sensor_names(data.sensors):
+        add("Sensors", "sensors", with_units(sensed, sensor_units(data.sensors)))
 
 
 def _add_places(page: Page, data: Dataset) -> None:

@@ -150,3 +150,12 @@ def test_nan_and_sizes_past_the_limit_are_refused(cli, monkeypatch, format):
     assert "row 7" in cli.refused("import", "out", "-o", "demos")
     monkeypatch.setattr(table, "MAX_NUMBERS", 100)
     assert "limit is 100" in cli.refused("import", "out", "-o", "demos")
+
+
+@pytest.mark.parametrize("format", ["npz", "mat", "txt"])
+def test_an_exported_sensor_is_never_read_back_as_a_goal(cli, pushes, format):
+    episodes = [replace(episode, goal=episode.goal * np.nan) for episode in pushes.episodes[:1]]
+    export_dataset(replace(pushes, episodes=episodes), format, Path("flat"))
+    Path("arm.urdf").write_text(pushes.urdf)
+    layout = "--layout", "textbook", "--urdf", "arm.urdf", "--rate", 100
+    assert "holds sensors" in cli.refused("import", "flat", *layout, "-o", "back")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import bc_policy
 from bc_policy import files, large
+from bc_policy.data.sources import open_dataset
 from bc_policy.learn.moments import Moments
 
 
@@ -43,7 +44,8 @@ def test_mapped_matrices_train_as_those_in_memory_do(cli, monkeypatch, save):
         monkeypatch.setattr(module, "MAPPED_BYTES", 1000)
     cli.ok("import", "demos.npz", "-o", "folder")
     for source in ("demos.npz", "folder"):
-        assert large.is_mapped(bc_policy.load_dataset(source).states)
+        assert large.is_mapped(open_dataset(source).states)
+        assert not large.is_mapped(bc_policy.load_dataset(source).states)
         assert bc_policy.train(source, "ridge")(states) == pytest.approx(expected, abs=1e-9)
     content = bytearray(Path("demos.npz").read_bytes())
     content[20_000] ^= 1

@@ -4,16 +4,17 @@ import argparse
 import json
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-SEEDS = (3001, 3002, 3003)
+from measuring import scratch, table
+
+SEEDS = (3011, 3012, 3013)
 TRIALS = 50
 # How many demonstrations, and under which conditions.
 WEAK = {"cable": (4, ""), "push": (1, "sensor_noise: 0.01\nlatency: 0.3")}
-TRAINING = "friction: [0.7, 2.5]\nmass: [0.4, 2.5]"
-BEYOND = "friction: [2.6, 3.5]\nmass: [2.6, 4]"
+TRAINING = "friction: [0.7, 4]\nmass: [0.4, 2.5]"
+BEYOND = "friction: [4.2, 5.5]\nmass: [2.6, 4]"
 
 
 def verb(*words: object) -> dict:
@@ -21,45 +22,51 @@ def verb(*words: object) -> dict:
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def randomised(folder: Path, ranges: str) -> list:
-    (file := folder / "ranges.yaml").write_text(ranges)
+def randomised(ranges: str) -> list:
+    (file := Path("ranges.yaml")).write_text(ranges)
     return ["--randomise", file] * bool(ranges)
 
 
-def measure(folder: Path, name: str, seed: int, options: list[str], compare: bool) -> None:
-    task, (count, conditions) = ("--task", name, "--seed", seed), WEAK[name]
-    clone, tuned, data = folder / "clone", folder / "tuned", folder / f"{name}{seed}"
+def passed(policy: str, name: str, seed: int, ranges: str = "") -> int:
+    """On trials that `finetune` has not seen, even in its last check."""
+    trials = "--task", name, "--seed", seed + 1000, "--episodes", TRIALS
+    return round(TRIALS * verb("evaluate", policy, *trials, *randomised(ranges))["success_rate"])
 
-    def passed(policy: Path, ranges: str = "") -> int:
-        """On trials that `finetune` has not seen, even in its last check."""
-        trials = "--task", name, "--seed", seed + 1000, "--episodes", TRIALS
-        result = verb("evaluate", policy, *trials, *randomised(folder, ranges))
-        return round(result["success_rate"] * TRIALS)
 
-    shown = "--expert", "human", "--episodes", count, *randomised(folder, conditions)
-    verb("collect", *task, *shown, "-o", data)
-    verb("train", data, "-o", clone)
+def clone(name: str, seed: int, count: int, ranges: str = "") -> None:
+    shown = "--task", name, "--seed", seed, "--expert", "human", "--episodes", count
+    verb("collect", *shown, *randomised(ranges), "-o", f"demos{seed}")
+    verb("train", f"demos{seed}", "-o", "clone")
+
+
+def weak(name: str, seed: int, options: list[str]) -> list:
+    clone(name, seed, *WEAK[name])
     began = time.monotonic()
-    verb("finetune", clone, *task, *options, "-o", tuned)
+    verb("finetune", "clone", "--task", name, "--seed", seed, *options, "-o", "tuned")
     minutes = f"{(time.monotonic() - began) / 60:.1f}"
-    cells = [name, seed, passed(clone), passed(tuned), minutes]
-    if compare:
-        cells.append(passed(tuned, BEYOND))
-        verb("finetune", clone, *task, *options, *randomised(folder, TRAINING), "-o", tuned)
-        cells.append(passed(tuned, BEYOND))
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    return [name, seed, passed("clone", name, seed), passed("tuned", name, seed), minutes]
+
+
+def beyond(name: str, seed: int, options: list[str]) -> list:
+    clone(name, seed, 15)
+    cells = [name, seed]
+    for ranges in ("", TRAINING):
+        trials = "--task", name, "--seed", seed, *randomised(ranges)
+        verb("finetune", "clone", *trials, *options, "-o", "tuned")
+        cells.append(passed("tuned", name, seed, BEYOND))
+    return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to finetune.")
     parser.add_argument("task", choices=WEAK)
-    parser.add_argument("--randomised", action="store_true", help="also train with randomisation")
+    parser.add_argument("--beyond", action="store_true", help="compare with randomised training")
     arguments, options = parser.parse_known_args()
-    beyond = " Beyond, unrandomised | Beyond, randomised |" * arguments.randomised
-    print(f"| Task | Seed | Clone, of {TRIALS} | Fine-tuned | Minutes |{beyond}")
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in SEEDS:
-            measure(Path(folder), arguments.task, seed, options, arguments.randomised)
+    measure, titles = weak, [f"Clone, of {TRIALS}", "Fine-tuned", "Minutes"]
+    if arguments.beyond:
+        measure, titles = beyond, [f"Unrandomised, of {TRIALS}", "Randomised"]
+    with scratch():
+        table(["Task", "Seed", *titles], (measure(arguments.task, s, options) for s in SEEDS))
 
 
 if __name__ == "__main__":

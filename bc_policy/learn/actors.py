@@ -2,6 +2,7 @@
 
 Either actor adds a linear function of some inputs to what the clone does, in units of its noise.
 The sum folds back into the clone's own numbers, so the result is a policy of the same kind.
+A direction of the inputs learns slowly if it has less than `damping` of their usual variance.
 """
 
 from dataclasses import dataclass, field, replace
@@ -56,7 +57,7 @@ class _NoisyNetwork(Network):
 class NetworkActor:
     """Changes the last layer, and adds noise to its output several times a second."""
 
-    plans = False
+    plans, damping = False, 0.02
 
     def __init__(self, clone: Policy, runner: Runner, numbers: range) -> None:
         """The clone's runs on these trials show how large its outputs are."""
@@ -96,7 +97,7 @@ class NetworkActor:
 class PathActor:
     """Moves handles on a path, as a function of its cues. It decides once, as a run begins."""
 
-    plans = True
+    plans, damping = True, 0.2
 
     def __init__(self, clone: Policy, path: PathFeatures) -> None:
         self._clone, self._path = clone, path

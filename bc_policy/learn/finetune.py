@@ -27,12 +27,12 @@ _RUNS = 32  # in a round: each trial twice, with opposite noise
 _PERIOD_S = 0.04  # of the control step while it explores
 _PATIENCE = 1.5  # an exploring run may take this many times the longest demonstration
 _SIZING_RUNS = 4
-_CHECK_ROUNDS = 10
+_CHECK_ROUNDS = 20
 _CHECK_TRIALS = 40
 _EPOCHS = 8
 _RATE = 1.0
 _SLOWING_ROUNDS = 30  # after which the rate has halved
-_DAMPING = 0.02  # share of the inputs' greatest variance, below which a direction learns slowly
+_EVENING = 0.5  # a power, so that a pair which both fail still shows the way
 _OUTLIER = 2.5  # spreads, at which an advantage is cut off
 
 
@@ -95,7 +95,7 @@ def finetune(
         explore = partial(_explore, actor, runner, plan, state.weights)
         lessons = on_all_ranks(explore, range(number * _RUNS, (number + 1) * _RUNS))
         rate = _RATE / (1 + number / _SLOWING_ROUNDS)
-        state.weights = from_each(_improved(state.weights, lessons, actor.plans, plan, rate))[0]
+        state.weights = from_each(_improved(state.weights, lessons, actor, plan, rate))[0]
         state.rounds = number + 1
         if state.rounds % _CHECK_ROUNDS == 0 or state.rounds == plan.rounds:
             state.checks.append(validated(actor.policy(state.weights)))
@@ -124,7 +124,7 @@ def _explore(
 
 
 def _improved(
-    weights: np.ndarray, lessons: list[_Lesson], plans: bool, plan: Plan, rate: float
+    weights: np.ndarray, lessons: list[_Lesson], actor: Actor, plan: Plan, rate: float
 ) -> np.ndarray:
     """Steps are taken in whitened inputs, so that each moves the actions by about as much."""
     lessons = [lesson for lesson in lessons if len(lesson.inputs)]
@@ -133,15 +133,16 @@ def _improved(
     inputs = np.vstack([lesson.inputs for lesson in lessons])
     values, vectors = np.linalg.eigh(inputs.T @ inputs / len(inputs))
     usual = values[max(len(values) - 2, 0)] or 1.0  # the greatest is often only a constant's
-    whitener = vectors / np.sqrt(values + _DAMPING * usual)
+    whitener = vectors / np.sqrt(values + actor.damping * usual)
     white, rewards = inputs @ whitener, [lesson.rewards for lesson in lessons]
 
     discount = reward.discount(plan)
     if plan.method != PPO:
         advantages = np.concatenate(estimator.above_the_mean(rewards, discount))
-    elif plans:
+    elif actor.plans:
         returns = np.array([own[0] + discount * own[1] for own in rewards])
         advantages = returns - returns.reshape(-1, 2)[:, ::-1].ravel()
+        advantages = np.sign(advantages) * np.abs(advantages) ** _EVENING
     else:
         parts = np.split(white, np.cumsum([len(own) - 1 for own in rewards])[:-1])
         advantages = np.concatenate(estimator.above_the_critic(parts, rewards, discount))
@@ -149,7 +150,7 @@ def _improved(
     decisions = estimator.Decisions(white, np.vstack([x.noise for x in lessons]), advantages)
 
     epochs, change = _EPOCHS if plan.method == PPO else 1, np.zeros(weights.shape)
-    largest = max(plan.imitation, plan.reinforcement, plan.regularisation / (_DAMPING * usual))
+    largest = max(plan.imitation, plan.reinforcement, plan.regularisation / (actor.damping * usual))
     for _ in range(epochs):
         whole = weights + change @ whitener.T
         penalties = plan.imitation * whole @ inputs.T @ white / len(white)

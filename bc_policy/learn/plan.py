@@ -9,7 +9,7 @@ class Plan(NamedTuple):
     """The loss has the weights λ_IL, λ_RL and λ_reg, and the reward α, β, ρ and γ."""
 
     method: str = PPO
-    rounds: int = 40
+    rounds: int = 100
     imitation: float = 0.001
     reinforcement: float = 1.0
     regularisation: float = 0.0001

@@ -94,7 +94,7 @@ class _ShapeJudge(Judge):
         if np.abs(sight.objects - self._shape).max() > _SETTLED_M:
             self._shape, self._still_since = sight.objects, sight.now
         settled = sight.now - self._still_since >= _SETTLED_S and sight.closure < 0.1
-        return self.in_shape(sight.objects[:, :3]) and settled
+        return settled and self.in_shape(sight.objects[:, :3])
 
     def in_shape(self, points: np.ndarray) -> bool:
         raise NotImplementedError

@@ -13,8 +13,8 @@ SEEDS = (3011, 3012, 3013)
 TRIALS = 50
 # How many demonstrations, and under which conditions.
 WEAK = {"cable": (4, ""), "push": (1, "sensor_noise: 0.01\nlatency: 0.3")}
-TRAINING = "friction: [0.7, 4]\nmass: [0.4, 2.5]"
-BEYOND = "friction: [4.2, 5.5]\nmass: [2.6, 4]"
+TRAINING = "friction: [1, 3]\nmass: [0.4, 2.5]"
+BEYOND = "friction: [3.1, 3.6]\nmass: [2.6, 4]"
 
 
 def verb(*words: object) -> dict:

@@ -16,7 +16,7 @@ from bc_policy.sim.runs import PERIOD_S, as_dataset, demonstrate, evaluate
 from bc_policy.sim.task import Task
 from bc_policy.sim.tasks import make_task
 
-SEEDS, TRIALS = (2001, 2002, 2003), 20
+SEEDS, TRIALS = (2011, 2012, 2013), 20
 SENSORS = {
     "Keypoints": ["keypoints"],
     "Point cloud": ["camera/points"],

@@ -22,6 +22,7 @@ _WIDTH = 32
 _HALF_PICTURE_M = 0.25  # so that keypoints in pictures are about as large as those in clouds
 _DEPTH_M = 0.1
 _VOTE_M = 0.02
+_HEIGHTS_M = (0.015, 0.05, 0.15)
 _RADII_M = (0.015, 0.05)  # of a point's neighbours, in each round of messages
 _SHIFT_M, _TURN_RAD, _STRETCH = 0.04, 0.25, 0.12
 _HIDDEN_SHARE = 0.25  # of the samples have a part hidden
@@ -31,13 +32,14 @@ _DOUBT = 3.0  # the greatest logarithm of the doubt
 
 
 class Disturbance(NamedTuple):
-    """For each sample: a similarity of the plane, and a disc that is hidden."""
+    """For each sample: a similarity of the plane, and a disc that is hidden, or all if `blind`."""
 
     linear: Tensor
     shift: Tensor
     disc: Tensor
     radius: Tensor
     tint: Tensor
+    blind: Tensor
 
     @classmethod
     def of(cls, draws: Tensor) -> "Disturbance":
@@ -46,9 +48,16 @@ class Disturbance(NamedTuple):
         cos, sin = size * angle.cos(), size * angle.sin()
         linear = torch.stack((cos, -sin, sin, cos), dim=1).reshape(-1, 2, 2)
         radius = (draws[:, 6] < _HIDDEN_SHARE) * 2 * _HALF_PICTURE_M * draws[:, 7] ** 2
-        radius = radius + 1e3 * (draws[:, 6] < _BLIND_SHARE)
+        blind = draws[:, 6:7] < _BLIND_SHARE
         disc = 0.6 * _HALF_PICTURE_M * even[:, None, 4:6]
-        return cls(linear, _SHIFT_M * even[:, None, 2:4], disc, radius[:, None], draws[:, 8:])
+        return cls(
+            linear,
+            _SHIFT_M * even[:, None, 2:4],
+            disc,
+            radius[:, None] + 1e3 * blind,
+            draws[:, 8:],
+            blind,
+        )
 
     def apply(self, places: Tensor) -> Tensor:
         return places @ self.linear + self.shift
@@ -129,8 +138,11 @@ class CloudEncoder(nn.Module):
     def __init__(self, examples: list[Tensor], keypoints: int) -> None:
         super().__init__()
         points = torch.cat(examples, dim=1).flatten(0, 1)
-        self.centre = nn.Buffer(points.nanmedian(dim=0).values)
-        self.first = nn.Linear(1, _WIDTH)
+        # Heights count from the lowest things, as the arm may be most of the points.
+        shares = points.nanquantile(torch.tensor((0.5, 0.02)), dim=0)
+        self.centre = nn.Buffer(torch.cat((shares[0, :2], shares[1, 2:])))
+        self.heights = nn.Buffer(torch.tensor(_HEIGHTS_M))
+        self.first = nn.Linear(len(_HEIGHTS_M), _WIDTH)
         self.rounds = nn.ModuleList(_two_layers(2 * _WIDTH + 4) for _ in _RADII_M)
         self.middle, self.last = nn.Linear(_WIDTH, 4 * 2), _two_layers(_WIDTH + 3 * 2)
         self.votes = nn.Linear(_WIDTH, 4 * keypoints)
@@ -144,7 +156,7 @@ class CloudEncoder(nn.Module):
             moved = (points[..., :2] - disturbed.shift) @ disturbed.linear.inverse()
             points = torch.cat((moved, points[..., 2:]), dim=2)
         present = -1e4 * absent[..., None].float()
-        hidden = self.first((points[..., 2:] / _VOTE_M).tanh()).relu()
+        hidden = self.first(2 * (points[..., 2:] / self.heights).tanh() - 1).relu()
         halves = points.square().sum(dim=2, keepdim=True) / 2
         closeness = points @ points.mT - (halves + halves.mT - present.mT)
         for radius, layers in zip(_RADII_M, self.rounds):

@@ -8,6 +8,7 @@ from bc_policy.control.sensors import ENCODED, NUMBERS, sensor_spans
 from bc_policy.learn.samples import Lesson
 
 _ROWS = 100  # of each episode
+_DOUBT_SHARE = 0.75
 
 
 def _share(episodes: int) -> float:
@@ -47,7 +48,7 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
         elif sensor.kind == ENCODED:
             kinds.append((slice(start, start + len(span) - 1), places))
             doubt = start + len(span) - 1
-            kinds.append((slice(doubt, doubt + 1), (high[doubt], high[doubt])))
+            kinds.append((slice(doubt, doubt + 1), (_DOUBT_SHARE * high[doubt],) * 2))
         else:
             kinds.append((slice(start, start + sensor.positions), places))
     margins = np.zeros(len(low))

@@ -27,6 +27,7 @@ _KNOTS = 30  # of a path, that the encoder is trained on
 _UNIT_M = 0.05
 _LEAST_SIGMA_M = 0.003
 _GAUGE = 0.05
+_BLIND_DOUBT = 2.0  # a logarithm
 _POINTS = 160
 _SHAKE_M = 0.0015
 _EXAMPLES = 64
@@ -86,10 +87,13 @@ def learn_from_paths(
     def loss_of(samples: Tensor) -> Tensor:
         chosen = picks[samples.cpu().numpy()]
         frames = _frames([shots[index] for index in chosen], cameras, samples.tolist())
-        seen, own = network(*frames, disturbed=Disturbance.of(draws[samples])), owners[chosen]
+        disturbed, own = Disturbance.of(draws[samples]), owners[chosen]
+        seen = network(*frames, disturbed=disturbed)
         missed = head(torch.cat((seen[:, :-1] / _UNIT_M, known[own]), dim=1)) - wanted[own]
         sigma = (4 * spread).exp() * seen[:, -1:] + _LEAST_SIGMA_M / _UNIT_M
-        gauge = _GAUGE * seen[:, -1:].log().square()  # or σ and the doubt could trade any factor
+        # Without a pull, σ and the doubt could trade any factor.
+        pull, usual = _GAUGE + disturbed.blind, _BLIND_DOUBT * disturbed.blind
+        gauge = pull * (seen[:, -1:].log() - usual).square()
         return ((missed / sigma).square() / 2 + sigma.log() + gauge).mean()
 
     parameters = [*network.parameters(), *head.parameters(), spread]

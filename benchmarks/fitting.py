@@ -41,16 +41,18 @@ def matrices(rows: int, moving: bool = False, curved: bool = False, part: int = 
 def _ridge_rows(folder: Path) -> Iterator[list]:
     for rows in (10_000, 1_000_000):
         data, repeats = matrices(rows), 200_000 // rows + 1
-        ours = partial(bc_policy.train, data, "ridge", l2=L2)
-        theirs = partial(Ridge(rows * L2).fit, data.states, data.actions)
-        costs = in_turn(partial(call, ours, repeats), partial(call, theirs, repeats))
-        yield compared(f"Ridge, {rows:,}×32, as a call", costs[0], "`Ridge`", costs[1])
-
         file = folder / "demos.npz"
         np.savez(file, states=data.states, actions=data.actions, episode_ends=data.episode_ends)
-        ours = partial(verb, "train", file, "--model", "ridge", "--l2", L2, "-o", folder / "ours")
-        costs = in_turn(ours, partial(python, "-c", SKLEARN, file, folder / "theirs"))
-        yield compared(f"Ridge, {rows:,}×32, as a command", costs[0], "A script with it", costs[1])
+        fit = partial(call, partial(Ridge(rows * L2).fit, data.states, data.actions), repeats)
+        script = partial(python, "-c", SKLEARN, file, folder / "theirs")
+        for option, value in (("preset", "textbook"), ("model", "ridge")):
+            work = f"`--{option} {value}`, {rows:,} rows"
+            train = partial(bc_policy.train, data, l2=L2, **{option: value})
+            ours, theirs = in_turn(partial(call, train, repeats), fit)
+            yield compared(f"{work}, as a call", ours, "`Ridge`", theirs)
+            words = "train", file, f"--{option}", value, "--l2", L2, "-o", folder / "ours"
+            ours, theirs = in_turn(partial(verb, *words), script, rounds=3)
+            yield compared(f"{work}, as a command", ours, "A script with it", theirs)
 
     for rows, moving in ((10_000, False), (100_000, False), (10_000, True), (100_000, True)):
         data, grid = matrices(rows, moving), {"alpha": rows * np.logspace(-9, 1, 20)}

@@ -31,7 +31,8 @@ def fit_arm(blank: Policy, data: Dataset, episodes: list[Episode], options: Opti
     if cameras_of(data.sensors) or _objects_vary(data, episodes):
         from bc_policy.learn.guided import LEAST_EPISODES, fit_guided
 
-        if not blank.require_setting().needs_goal and len(episodes) >= LEAST_EPISODES:
+        least = 2 if data.gripper else LEAST_EPISODES
+        if not blank.require_setting().needs_goal and len(episodes) >= least:
             guided = fit_guided(blank, data, episodes, options)
             if guided[1].summary["path_error_m"] < _SAME_PLACE_M:
                 return guided

@@ -72,11 +72,13 @@ def finetune(
     else:
         actor = NetworkActor(clone, runner, range(_SIZING_RUNS))
 
-    def passed(policy: Policy, stream: int, count: int) -> list[bool]:
-        return on_all_ranks(partial(successes, task, policy, seed, stream), range(count))
+    def evaluated(policy: Policy, title: str) -> list[bool]:
+        some = partial(successes, task, policy, seed, EVALUATION)
+        return on_all_ranks(some, range(trials), lambda own: track(own, title))
 
     def validated(policy: Policy) -> float:
-        return float(np.mean(passed(policy, VALIDATION, min(trials, _CHECK_TRIALS))))
+        some = partial(successes, task, policy, seed, VALIDATION)
+        return float(np.mean(on_all_ranks(some, range(min(trials, _CHECK_TRIALS)))))
 
     job = (
         task.name,
@@ -102,10 +104,10 @@ def finetune(
             state.best = state.weights if state.checks[-1] == max(state.checks) else state.best
         state.save(checkpoint)
 
-    before = passed(clone, EVALUATION, trials)
+    before = evaluated(clone, "Evaluating the clone")
     if state.best.any():
         tuned = actor.policy(state.best)
-        if sum(after := passed(tuned, EVALUATION, trials)) >= sum(before):
+        if sum(after := evaluated(tuned, "Evaluating the result")) >= sum(before):
             summary = {"task": task.name, "seed": seed, **plan._asdict(), "rounds": state.rounds}
             tuned.training = clone.training | {"finetuned": summary}
             return Tuned(tuned, state.checks, before, after, resumed_at)

@@ -3,7 +3,7 @@
 import atexit
 import os
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -66,15 +66,18 @@ def save_once(policy: "Policy", path: Path) -> None:
         save_policy(policy, path)
 
 
-def on_all_ranks(run: Callable[[Iterable[int]], Iterable[T]], numbers: range) -> list[T]:
-    """`run` gives a result for each episode's number. Every process gets them all, in order."""
-    from bc_policy.sim.cores import on_all_cores
+def on_all_ranks(
+    run: Callable[[range], Iterable[T]],
+    numbers: range,
+    watch: Callable[[range], Iterable[int]] = iter,
+) -> list[T]:
+    """`run` gives a result for each episode's number. Every process gets them all, in order.
+
+    `watch` may show the progress through this process's share.
+    """
+    from bc_policy.sim.cores import on_workers
 
     own = numbers[ranks().share]
-    some = partial(_picked, run, own)
-    parts = from_each(list(on_all_cores(some, len(own), ranks().on_this_machine)))
+    results = on_workers(run, own, ranks().on_this_machine)
+    parts = from_each([result for _, result in zip(watch(own), results, strict=True)])
     return [parts[index % len(parts)][index // len(parts)] for index in range(len(numbers))]
-
-
-def _picked(run: Callable[[Iterable[int]], Iterable[T]], own: range, places: range) -> Iterable[T]:
-    return run(own[places.start : places.stop])

@@ -59,7 +59,8 @@ class EncoderProcess:
         self._fingerprint, self._unread = _fingerprint(policy), b""
         self.missing = ["the encoder to start"]
         self.values = [math.nan] * len(sensors[-1].columns)
-        self.time, self.timeout = -math.inf, STATE_TIMEOUT_S
+        self.time = self._came = -math.inf
+        self.timeout = STATE_TIMEOUT_S
 
     def read(self, now: float, monotonic: float) -> None:
         """`now` is on the control step's clock."""
@@ -77,9 +78,9 @@ class EncoderProcess:
                 "The policy file changed while it was loaded. Start the executor anew."
             )
         self.missing = report["missing"]
-        if values := report["values"]:
+        if (values := report["values"]) and report["came"] != self._came:
             self.values, self.timeout = values, report["timeout"] + _ENCODING_S
-            self.time = now - (monotonic - report["came"])
+            self.time, self._came = now - (monotonic - report["came"]), report["came"]
 
 
 class _Eyes:

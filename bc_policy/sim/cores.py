@@ -1,11 +1,8 @@
 """Shares episodes out among all cores. Each has its own seed, so the result is the same on any."""
 
-import multiprocessing
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
-
-from joblib import Parallel, cpu_count, delayed
 
 T = TypeVar("T")
 
@@ -14,22 +11,23 @@ _SHARES_A_CORE = 6
 _LARGEST_SHARE = 8
 
 
-def on_all_cores(run: Callable[[range], Iterable[T]], episodes: int, users: int = 1) -> Iterator[T]:
-    """`run` gives a result for each episode's number. The results come in order.
-
-    `users` is how many processes on this machine do so at once.
-    """
-    began, done, cores = time.monotonic(), 0, cpu_count() // users
-    if cores < 2 or not multiprocessing.active_children():  # workers outlast a call
-        for done, result in enumerate(run(range(episodes)), start=1):
-            yield result
-            left = (time.monotonic() - began) / done * (episodes - done)
-            if cores > 1 and done >= 2 and left > _WORTH_S:
-                break
-        else:
+def on_all_cores(run: Callable[[range], Iterable[T]], episodes: int) -> Iterator[T]:
+    """`run` gives a result for each episode's number. The results come in order."""
+    began = time.monotonic()
+    for done, result in enumerate(run(range(episodes)), start=1):
+        yield result
+        if done >= 2 and (time.monotonic() - began) / done * (episodes - done) > _WORTH_S:
+            yield from on_workers(run, range(done, episodes))
             return
-    size = min(max((episodes - done) // (cores * _SHARES_A_CORE), 1), _LARGEST_SHARE)
-    shares = (range(first, min(first + size, episodes)) for first in range(done, episodes, size))
+
+
+def on_workers(run: Callable[[range], Iterable[T]], numbers: range, users: int = 1) -> Iterator[T]:
+    """The workers stay for the next call. `users` processes share this machine's cores."""
+    from joblib import Parallel, cpu_count, delayed
+
+    cores = max(cpu_count() // users, 1)
+    size = min(max(len(numbers) // (cores * _SHARES_A_CORE), 1), _LARGEST_SHARE)
+    shares = (numbers[first : first + size] for first in range(0, len(numbers), size))
     for results in Parallel(cores, return_as="generator")(delayed(_listed)(run, s) for s in shares):
         yield from results
 

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -98,7 +99,7 @@ def test_it_learns_and_neither_a_kill_nor_torchrun_changes_the_result(cli, clone
         while not Path("resumed.checkpoint").exists():
             assert process.poll() is None
             time.sleep(0.01)
-        process.send_signal(signal.SIGKILL)
+        os.killpg(process.pid, signal.SIGKILL)
     other = "finetune", clone, *TUNING, 4, "--seed", 1, "-o", "resumed"
     assert "checkpoint of another policy or other options" in cli.refused(*other)
     torchrun = sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"
@@ -120,7 +121,7 @@ def test_a_result_that_evaluates_worse_is_never_handed_back(cli, policy_file, mo
         return real(task, policy, seed, stream, numbers)
 
     monkeypatch.setattr(finetune, "successes", fooled)
-    monkeypatch.setattr(finetune, "on_all_ranks", lambda run, numbers: list(run(numbers)))
+    monkeypatch.setattr(finetune, "on_all_ranks", lambda run, numbers, *_: list(run(numbers)))
     words = "--task", "reach", "--rounds", 1, "--episodes", 2, "-o", "tuned"
     assert cli.ok("finetune", policy_file, *words)["success_rate"] == 1
     assert np.array_equal(weights("tuned"), weights(policy_file))

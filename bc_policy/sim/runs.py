@@ -129,12 +129,11 @@ def as_episode(
     episode = Episode.of_motion(name, run.time, run.q, run.qd, action)
     if run.goal is not None:
         episode.goal[:, : len(run.goal)] = run.goal
-    return replace(
-        episode,
-        gripper=run.gripper[:, : 2 * bool(task.gripper)],
-        sensors=run.sensors[:, : len(sensor_names(sensors))],
-        footage=_footage(task, run, cameras) if (cameras := cameras_of(sensors)) else {},
-    )
+    episode = replace(episode, gripper=run.gripper[:, : 2 * bool(task.gripper)])
+    if cameras := cameras_of(sensors):
+        numbers = run.sensors[:, : len(sensor_names(sensors))]
+        return replace(episode, sensors=numbers, footage=_footage(task, run, cameras))
+    return replace(episode, sensors=run.sensors)
 
 
 def _footage(task: Task, run: Rollout, cameras: list[Sensor]) -> dict[str, Footage]:

@@ -21,15 +21,16 @@ _CLOSED = 0.7  # closure
 _FRICTION = 0.8
 _STRETCH_S = 0.02  # the time constant with which an edge regains its length
 
+# Without the body, MuJoCo 3 loses a pinned flex when it is attached.
 _MODEL = """
-<mujoco><worldbody>
+<mujoco><worldbody><body name="anchor">
   <flexcomp name="vertex" type="direct" dim="{dim}" point="{points}" element="{elements}"
             radius="{radius}" mass="{mass}">
     <edge equality="true" solref="{stretch} 1"/>
     <contact selfcollide="none" priority="1" friction="{friction}"/>
     {pin}
   </flexcomp>
-</worldbody></mujoco>
+</body></worldbody></mujoco>
 """
 
 

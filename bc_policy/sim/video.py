@@ -44,7 +44,8 @@ def write_video(frames: Iterable[np.ndarray], path: Path, rate: float = _FRAME_R
 
         with av.open(str(draft), "w", "mp4") as file:
             stream = file.add_stream("h264", round(rate))
-            stream.height, stream.width = (size // 2 * 2 for size in first.shape[:2])
+            codec = stream.codec_context
+            codec.height, codec.width = (size // 2 * 2 for size in first.shape[:2])
             for frame in chain([first], frames):
                 picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")
                 file.mux(stream.encode(picture))

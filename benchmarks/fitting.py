@@ -15,7 +15,8 @@ import bc_policy
 from bc_policy.data.episode import Matrices
 
 SEED, WIDTH, OUTPUTS, EPISODE_ROWS, L2 = 4001, 32, 7, 200, 1e-3
-EPOCHS = 50
+EPOCHS = 1000
+PATIENCE = 6  # times our own training, after which another is given up on
 SKLEARN = """
 import sys, numpy as np
 from sklearn.linear_model import Ridge
@@ -95,14 +96,16 @@ def _imitation_epochs(data: Matrices) -> Iterator[Callable]:
     yield from imitation_runs(data, SEED, 256, steps, EPOCHS, bound=10.0)
 
 
-def _curve(epochs: Iterator[Callable], held: Matrices) -> np.ndarray:
-    """For each epoch, the seconds of training so far and the held-out error."""
-    curve, spent, began = [], 0.0, time.perf_counter()
+def _trained(epochs: Iterator[Callable], held: Matrices, goal: float, limit: float) -> tuple:
+    """The seconds of training and the least held-out error, once either has reached its bound."""
+    least, spent, began = np.inf, 0.0, time.perf_counter()
     for act in epochs:
         spent += time.perf_counter() - began
-        curve.append((spent, np.mean((act(held.states) - held.actions) ** 2)))
+        least = min(least, np.mean((act(held.states) - held.actions) ** 2))
+        if least <= goal or spent > limit:
+            break
         began = time.perf_counter()
-    return np.array(curve)
+    return spent, least
 
 
 def _mlp_rows() -> Iterator[list]:
@@ -113,12 +116,10 @@ def _mlp_rows() -> Iterator[list]:
     bc_policy.train(matrices(200), "mlp", "textbook")
     for rows in (10_000, 100_000):
         data = matrices(rows, curved=True)
-        ours = _curve(map(partial(bc_policy.train, model="mlp"), [data]), held)[0]
+        ours = _trained(map(partial(bc_policy.train, model="mlp"), [data]), held, 0.0, 0.0)
         for name, epochs in peers.items():
-            curve = _curve(epochs(data), held)
-            reached = np.flatnonzero(curve[:, 1] <= ours[1])
-            seconds, error = curve[reached[0] if len(reached) else curve[:, 1].argmin()]
-            ratio = f"{'' if len(reached) else 'over '}{seconds / ours[0]:.1f}"
+            seconds, error = _trained(epochs(data), held, ours[1], PATIENCE * ours[0])
+            ratio = f"{'' if error <= ours[1] else 'over '}{seconds / ours[0]:.1f}"
             own, other = (f"{t:.1f} s to {e:.4f}" for t, e in (ours, (seconds, error)))
             yield [f"MLP, {rows:,}×32", own, name, other, ratio]
 

@@ -27,7 +27,9 @@ class Cost(NamedTuple):
 
     def __str__(self) -> str:
         unit, factor = next((u, f) for u, f in _UNITS if self.seconds * f >= 1 or u == "µs")
-        return f"{self.seconds * factor:.3g} {unit}, {self.megabytes:.0f} MB"
+        return (
+            f"{self.seconds * factor:.3g} {unit}, {self.megabytes:.{int(self.megabytes < 10)}f} MB"
+        )
 
 
 _UNITS = (("s", 1), ("ms", 1e3), ("µs", 1e6))

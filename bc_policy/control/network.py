@@ -7,6 +7,7 @@ import numpy as np
 
 Layer = tuple[np.ndarray, np.ndarray]  # W (outputs × inputs) and b
 ACTIVATIONS = RELU, COSINE = "relu", "cos"
+_BLOCK = 512  # rows, whose hidden layers then stay in the cache
 
 
 @dataclass
@@ -48,6 +49,9 @@ class Network:
             if remember:
                 self._remember(inputs)
             inputs = np.concatenate((inputs, self._remembered))
+        elif inputs.ndim == 2 and len(inputs) > _BLOCK:
+            starts = range(0, len(inputs), _BLOCK)
+            return np.concatenate([self(inputs[start : start + _BLOCK]) for start in starts])
         weights, bias, _ = self._plan[-1]
         inputs = self._through_hidden(inputs).dot(weights)
         if bias is not None:

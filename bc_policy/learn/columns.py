@@ -33,7 +33,8 @@ def steps_of(data: Matrices) -> np.ndarray:
 
 def varying(table: np.ndarray) -> np.ndarray:
     """Which columns differ by more than rounding."""
-    return np.ptp(table, axis=0) > ROUNDING * np.abs(table).max(axis=0)
+    low, high = table.min(axis=0), table.max(axis=0)
+    return high - low > ROUNDING * np.maximum(-low, high)
 
 
 def in_quaternions(states: np.ndarray) -> np.ndarray:
@@ -150,12 +151,13 @@ def _rates(data: Matrices) -> np.ndarray:
 
 def _cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Between each column of one table and each of the other."""
-    lengths = np.outer(np.linalg.norm(left, axis=0), np.linalg.norm(right, axis=0))
+    lengths = np.sqrt(np.outer(*(np.einsum("nc,nc->c", table, table) for table in (left, right))))
     return left.T @ right / np.maximum(lengths, 1e-300)
 
 
 def _apart(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The squared distance between each column of one table and each of the other."""
-    from scipy.spatial.distance import cdist
-
-    return cdist(left.T, right.T, "sqeuclidean")
+    means = left.mean(axis=0), right.mean(axis=0)
+    left, right = left - means[0], right - means[1]  # or large offsets would cost digits
+    squares = np.add.outer(*(np.einsum("nc,nc->c", table, table) for table in (left, right)))
+    return (squares - 2 * left.T @ right).clip(min=0) + len(left) * np.subtract.outer(*means) ** 2

@@ -122,11 +122,15 @@ def _sparse_slopes(inputs: np.ndarray, steps: np.ndarray, lags: dict[int, int]) 
     unit = np.eye(inputs.shape[1])
     last_steps = [unit[source] - unit[copy] for copy, source in lags.items()]
     terms = np.vstack((unit[::-1], *last_steps))  # the actions first, so that they win ties
-    terms = terms[varying(inputs @ terms.T)]
-    terms /= (inputs @ terms.T).std(axis=0)[:, None]
     table = np.hstack((inputs @ terms.T, steps))
-    halves = [half.T @ half for half in np.array_split(table - table.mean(axis=0), 2)]
-    kept = [[*range(len(terms)), column] for column in range(len(terms), table.shape[1])]
+    used = np.append(varying(table[:, : len(terms)]), np.ones(steps.shape[1], bool))
+    table -= table.mean(axis=0)
+    halves = [(half.T @ half)[used][:, used] for half in np.array_split(table, 2)]
+    terms, scales = terms[used[: len(terms)]], np.ones(used.sum())
+    scales[: len(terms)] = np.sqrt((halves[0] + halves[1]).diagonal()[: len(terms)] / len(table))
+    terms /= scales[: len(terms), None]
+    halves = [half / np.outer(scales, scales) for half in halves]
+    kept = [[*range(len(terms)), column] for column in range(len(terms), len(scales))]
     return np.array([_sparse_fit([half[np.ix_(k, k)] for half in halves]) @ terms for k in kept])
 
 

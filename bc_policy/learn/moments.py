@@ -10,8 +10,9 @@ from bc_policy.control.network import Layer
 from bc_policy.large import blocks
 from bc_policy.learn.ridge import ridge_path
 
-_BLOCK = 1024  # rows, which then stay in the cache
+_BLOCK = 2048  # rows, which then stay in the cache
 _FAR = 30.0  # a column this many times its range from zero would lose digits unless it is shifted
+_GLANCED = 2**15  # rows, of which a few are looked at for that
 _ABREAST = 32  # rows that NumPy is shown as one, as it is slow on short ones
 
 
@@ -37,7 +38,7 @@ class Moments:
         encode: Callable[[np.ndarray], np.ndarray] = lambda rows: rows,
     ) -> "Moments":
         """With no `parts`, all rows are one. `encode` makes the features of some rows of `x`."""
-        some = slice(0, _ABREAST * _BLOCK, min(len(x) // _ABREAST + 1, _BLOCK))
+        some = slice(0, _GLANCED, min(len(x), _GLANCED) // _ABREAST + 1)
         glance = np.concatenate((encode(x[some]), y[some], np.zeros((len(y[some]), 1))), axis=1)
         first, size, parts = glance[0], glance.shape[1], parts or [slice(0, len(x))]
         shifted = bool((np.abs(first) > _FAR * np.abs(glance - first).max(axis=0)).any())

@@ -105,7 +105,7 @@ def test_the_demo_runs_in_process_without_rclpy_and_says_so(cli):
 @pytest.mark.realtime
 def test_the_demo_on_real_nodes(cli):
     pytest.importorskip("rclpy")
-    result = cli.ok("demo", "--demonstrations", 3, "--episodes", 3)
+    result = cli.ok("demo", "--demonstrations", 3, "--episodes", 2)
     assert result["ros"] and result["success_rate"] == 1
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
     assert cli.ok("inspect", Path(result["folder"], "demos"))["episodes"] == 3

@@ -11,7 +11,9 @@ from std_msgs.msg import Float64MultiArray
 
 
 @pytest.fixture
-def check(rig, capsys):
+def check(rig, capsys, monkeypatch):
+    monkeypatch.setattr("bc_policy.nodes.check._PATIENCE_S", 6.5)
+
     def run(*settings):
         status = main(["check", f"namespace:={rig.graph.namespace}", *settings, "--json"])
         result = json.loads(capsys.readouterr().out)

@@ -16,6 +16,7 @@ from bc_policy.sim.tasks import make_task
 
 SECONDS = 5.0
 RATES = (500, 1000, 2000, 3000, 5000)
+FOLDING = Path(__file__).parent.parent / "test" / "format_1" / "camera.policy"
 NODES = ("executor_node", "watchdog_node", "recorder_node", "sim_node")
 
 
@@ -32,18 +33,21 @@ def _node_rows(folder: Path) -> Iterator[list]:
     task = make_task("reach")
     policy = bc_policy.train(as_dataset(task, demonstrate(task, "human", 10, seed=0)), "mlp")
     bc_policy.save_policy(policy, folder / "policy")
-    for rate in RATES:
+    runs = [(f"{rate}", rate, "reach", folder / "policy", "") for rate in RATES]
+    runs.append(("500, folding by sight", 500, "cloth", FOLDING, "camera/image,camera/depth"))
+    for title, rate, name, file, sensors in runs:
         with PrivateGraph(folder) as graph:
-            graph.start("sim_node", state_rate=rate)
+            graph.start("sim_node", task=name, state_rate=rate)
             graph.start("watchdog_node")
-            graph.start("recorder_node", dataset=folder / f"demos{rate}", rate=rate)
-            graph.start("executor_node", policy=folder / "policy", rate=rate)
+            dataset = folder / f"{name}{rate}"
+            graph.start("recorder_node", task=name, dataset=dataset, rate=rate, sensors=sensors)
+            graph.start("executor_node", task=name, policy=file, rate=rate)
             for service in ("sim_node/reset", "recorder_node/start", "executor_node/start"):
                 graph.remote.insist(service)
             reports = DiagnosticsReader(graph.remote.runtime)
             cells = [f"{cpu:.0f}%, {memory:.0f} MB" for cpu, memory in _usage(graph, *NODES)]
             report = reports.read(time.monotonic())[f"{graph.namespace}/executor_node"]
-            yield [rate, report["reason"] or report["rate"], *cells]
+            yield [title, report["reason"] or report["rate"], *cells]
 
 
 def nodes() -> str:

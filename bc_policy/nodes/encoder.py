@@ -17,7 +17,7 @@ from sensor_msgs.msg import JointState
 
 from bc_policy.control.policy import Policy
 from bc_policy.control.policy_file import load_policy
-from bc_policy.control.sensors import cameras_of
+from bc_policy.control.sensors import CLOUD, cameras_of
 from bc_policy.control.step import STATE_TIMEOUT_S
 from bc_policy.errors import InputError
 from bc_policy.nodes.frames import Frames
@@ -90,14 +90,16 @@ class _Eyes:
         self._policy = policy = load_policy(runtime.settings.policy)
         cameras = cameras_of(policy.require_setting().sensors)
         self._readers = [SensorReader(runtime, camera.topic, camera, 1) for camera in cameras]
-        self._states = Inlet(runtime, runtime.settings.state_topic, JointState)
+        # Only a cloud has to be placed, and its camera may be on the arm.
+        placing = any(camera.kind == CLOUD for camera in cameras)
+        self._states = Inlet(runtime, runtime.settings.state_topic, JointState) if placing else None
         self._tracker = JointTracker(policy.require_setting().joints)
         self._frames = Frames(runtime, policy.robot) if policy.robot else None
         self._reporting, self._encoded_at, self._problem = Every(0.1), -math.inf, ""
         self._report: dict[str, Any] = {"encoder": _fingerprint(policy), "values": []}
 
     def tick(self, now: float) -> None:
-        for data, _ in self._states:
+        for data, _ in self._states or ():
             self._tracker.add(now, data)
         try:
             encoded = self._encode(now)
@@ -116,7 +118,7 @@ class _Eyes:
         """Once every camera has a new frame."""
         readers, q = self._readers, self._tracker.inputs.q
         for reader in readers:
-            if (waiting := reader.take()) and math.isfinite(sum(q)):
+            if (waiting := reader.take()) and (not self._states or math.isfinite(sum(q))):
                 reader.add(now, waiting[-1][0], self._frames, q)
         if (came := min(reader.time for reader in readers)) <= self._encoded_at:
             return False

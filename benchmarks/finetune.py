@@ -9,12 +9,12 @@ from pathlib import Path
 
 from measuring import scratch, table
 
-SEEDS, BEYOND_SEEDS = (3011, 3012, 3013), (3021, 3022, 3023)
+SEEDS = (3011, 3012, 3013)
 TRIALS = 50
 # How many demonstrations, and under which conditions.
 WEAK = {"cable": (4, ""), "push": (1, "sensor_noise: 0.01\nlatency: 0.3")}
-TRAINING = "friction: [1, 3]"
-BEYOND = "friction: [3.1, 3.6]"
+TRAINING = "friction: [1, 3]\nmass: [0.4, 2.5]"
+BEYOND = "friction: [3.1, 3.6]\nmass: [2.6, 4]"
 
 
 def verb(*words: object) -> dict:
@@ -63,12 +63,10 @@ def main() -> None:
     parser.add_argument("--beyond", action="store_true", help="compare with randomised training")
     arguments, options = parser.parse_known_args()
     measure, titles = weak, [f"Clone, of {TRIALS}", "Fine-tuned", "Minutes"]
-    seeds = SEEDS
     if arguments.beyond:
         measure, titles = beyond, [f"Unrandomised, of {TRIALS}", "Randomised"]
-        seeds = BEYOND_SEEDS
     with scratch():
-        table(["Task", "Seed", *titles], (measure(arguments.task, s, options) for s in seeds))
+        table(["Task", "Seed", *titles], (measure(arguments.task, s, options) for s in SEEDS))
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ trace, newest = array("q"), [b""]
 add, move = JointTracker.add, Output.move
 
 
-def traced_add(self: JointTracker, now: float, data: bytes) -> None:
+def traced_add(self: JointTracker, now: float, data: bytes) -> bool:
     newest[0] = data
-    add(self, now, data)
+    return add(self, now, data)
 
 
 def traced_move(*arguments: object) -> None:

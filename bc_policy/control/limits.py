@@ -66,7 +66,7 @@ class Limiter:
     """
 
     def __init__(self, robot: "Robot", limits: Limits, period: float) -> None:
-        self._robot = robot
+        self._robot, self._period = robot, period
         self._tip_speed, self._max_force = limits.max_tip_speed, limits.max_force
         self._walls = list(zip(limits.workspace[:3], limits.workspace[3:]))
         self._speeds = np.minimum(robot.max_velocity, limits.max_joint_velocity).tolist()
@@ -81,13 +81,19 @@ class Limiter:
         """Take the arm to be at rest."""
         self.action: Vector = [0.0] * len(self._speeds)  # the request, within the speed limits
         self.command: Vector = self.action  # and within the acceleration limit too
-        self._ticks = self._clear_until = 0
+        self._ticks = self._clear_until = self._dexterity_due = 0
         self._slowing = 1.0
+
+    def prepare(self, ahead: float = 0.0) -> None:
+        """See how near a singularity is, if that falls due within so many seconds."""
+        if self._ticks + ahead / self._period >= self._dexterity_due:
+            self._slowing = min(max(self._robot.dexterity() / _SINGULAR_BELOW, _SINGULAR_SPEED), 1)
+            self._dexterity_due += self._ticks_between_checks
 
     def __call__(self, q: Vector, request: Vector, force: Vector | None = None) -> Vector:
         """The next command. The robot must already be updated to `q`. `force` acts on the tool."""
-        if self._ticks % self._ticks_between_checks == 0:
-            self._slowing = min(max(self._robot.dexterity() / _SINGULAR_BELOW, _SINGULAR_SPEED), 1)
+        if self._ticks >= self._dexterity_due:
+            self.prepare()
         self._ticks += 1
         barriers = self._barriers(force)
 

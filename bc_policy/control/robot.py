@@ -122,6 +122,11 @@ class Robot:
         origins = [self._data.oMi[i + 1].translation for i in range(len(self.joints))]
         return np.array([*origins, self.tip])
 
+    @property
+    def inverted(self) -> bool:
+        """Whether `inverses` was needed since the last update."""
+        return self._inverses is not None
+
     def inverses(self) -> np.ndarray:
         """Two damped pseudo-inverses, transposed and side by side (6×2n).
 

@@ -78,7 +78,7 @@ class Controller:
         limits: Limits = DEFAULT_LIMITS,
         slack: float | None = 0.0,
     ) -> None:
-        self.robot, self._slack = robot, slack
+        self.robot, self._slack, self._soon = robot, slack, 1.5 * period
         self._pilot = Pilot(policy, robot) if policy else None
         if self._pilot and not limits.workspace:
             limits = replace(limits, workspace=self._pilot.workspace(robot))
@@ -167,6 +167,23 @@ class Controller:
                     return self._limiter(inputs.q, request, inputs.force)
         return None
 
+    def prepare(self, inputs: Inputs) -> None:
+        """Straight after a step, do the slow work that a later one would otherwise do first."""
+        now = self._last_step
+        if not self.running or now + self._soon < self._next_jacobian:
+            return
+        inverted, self._next_jacobian = self.robot.inverted, now
+        if problem := self._input_problem(now, inputs) or self._look(now, inputs):
+            self.stop(problem, fault=True)
+            return
+        self._next_jacobian += self._soon
+        if inverted:
+            self.robot.inverses()
+        self._limiter.prepare(_JACOBIAN_PERIOD_S + self._soon)
+        if self.source == POLICY and inputs.enabled and 0 < self._novelty_due < _JACOBIAN_PERIOD_S:
+            self._weigh_novelty()
+            self._novelty_due += 2 * self._soon
+
     def _input_problem(self, now: float, inputs: Inputs) -> str:
         if now - inputs.state_time > STATE_TIMEOUT_S:
             return _stale("joint state", now - inputs.state_time)
@@ -222,13 +239,9 @@ class Controller:
         request = pilot(self.robot.q, qd, inputs.goal, inputs.gripper, inputs.sensors, elapsed)
         self._novelty_due -= elapsed
         if self._novelty_due <= 0:
-            novelty, self.reason = pilot.novelty(self.limits.max_novelty, self._under_way)
+            self._weigh_novelty()
             if self.reason:
-                self.source = HOLD
                 return self._rest
-            self._under_way = self._under_way or novelty < _WARY_FROM
-            wary = max(novelty - _WARY_FROM, 0.0) / (1 - _WARY_FROM)
-            self._pace, self._novelty_due = 1 - wary * (1 - _WARY_SPEED), _NOVELTY_PERIOD_S
         if self._pace < 1:
             request = [self._pace * v for v in self._limiter.within_speeds(inputs.q, request)]
         if pilot.gripper is not None:
@@ -242,6 +255,17 @@ class Controller:
             elif self._time_left < 0:
                 self.stop("the policy took three times its longest demonstration")
         return request
+
+    def _weigh_novelty(self) -> None:
+        """Slow a policy that nears the edge of what it was shown, and hold one that is past it."""
+        assert self._pilot is not None
+        novelty, self.reason = self._pilot.novelty(self.limits.max_novelty, self._under_way)
+        if self.reason:
+            self.source = HOLD
+            return
+        self._under_way = self._under_way or novelty < _WARY_FROM
+        wary = max(novelty - _WARY_FROM, 0.0) / (1 - _WARY_FROM)
+        self._pace, self._novelty_due = 1 - wary * (1 - _WARY_SPEED), _NOVELTY_PERIOD_S
 
 
 def _sensor_problem(now: float, inputs: Inputs, sensors: list[Sensor]) -> str:

@@ -9,14 +9,14 @@ from sensor_msgs.msg import JointState
 
 from bc_policy.control.limits import Limits
 from bc_policy.control.spaces import JointTorque
-from bc_policy.control.step import LATE_S, Controller, Inputs
+from bc_policy.control.step import LATE_S, STATE_TIMEOUT_S, Controller, Inputs
 from bc_policy.data.messages import ACTION_TOPIC, JointStateEncoder
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes import heartbeat
 from bc_policy.nodes.clock import SimulatedClock
 from bc_policy.nodes.gripper import GripperOutput
 from bc_policy.nodes.outputs import Output, Target
-from bc_policy.nodes.pacing import Every, ticks
+from bc_policy.nodes.pacing import Every, Phase, ticks
 from bc_policy.nodes.parameters import EFFORT, TRAJECTORY, gripper_of
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.senses import Senses
@@ -26,6 +26,7 @@ from bc_policy.nodes.survey import Survey
 DRY_RUN_TOPIC = "executor_node/dry_run"
 
 _MIN_LOOP_RATE = 100.0  # Hz; faults are looked for this often, however slow the commands are
+_BRISK_S = 0.0045  # between ticks
 _TRAJECTORY_RATE = 100.0  # the controller interpolates; more points leave less room for jitter
 
 
@@ -59,9 +60,10 @@ class Drive:
 
         self._actions = runtime.node.create_publisher(JointState, ACTION_TOPIC, 100)
         self._encoders: dict[str, JointStateEncoder] = {}
-        self._beating = Every(heartbeat.PERIOD_S)
-        self._recorded = self._moving = self._paused = self._holding = False
-        self._stop_until = self._stepped = self._commanded = -math.inf
+        self._beating, self._reading = Every(heartbeat.PERIOD_S), Every(1 / _MIN_LOOP_RATE)
+        self.phase = Phase(self.period)
+        self._recorded = self._moving = self._paused = self._holding = self._owes_beat = False
+        self._stop_until = self._ticked = self._stepped = self._commanded = -math.inf
         self._steps = self.ticks = 0
 
     def now(self, monotonic: float) -> float:
@@ -69,23 +71,21 @@ class Drive:
         return self._clock.read(monotonic) if self._clock else monotonic
 
     def tick(self, monotonic: float) -> None:
+        """In a brisk loop, slow chores come after the command, so that they never delay one."""
         controller, now = self.controller, self.now(monotonic)
+        brisk, self._ticked = monotonic - self._ticked < _BRISK_S, monotonic
         self.ticks += 1
-        if beat := self._beating.due(monotonic):
-            self._guard.listen(monotonic)
-            if controller.running and (problem := self._guard.problem(monotonic)):
-                controller.stop(problem, fault=True)
-        try:
-            self.senses.read(now)
-        except InputError as error:
-            if not controller.running:
-                self._log.error(str(error), throttle_duration_sec=2.0)
-            controller.stop(str(error).rstrip("."), fault=True)
+        self._read(self.senses.read, now)
+        if not brisk:
+            self._listen(monotonic, now)
 
         if controller.running and self._clock:
             self._follow_clock(monotonic, now)
         elif controller.running:
             self._step(now)
+        if brisk:
+            self._listen(monotonic, now)
+            controller.prepare(self.senses.inputs)
         if self._moving and not controller.running:
             self._moving = False
             self._begin_stop(monotonic, now)
@@ -96,9 +96,31 @@ class Drive:
         elif not controller.running or self._paused:
             self._keep_stopped(monotonic, now)
 
-        if beat:
+        if self._owes_beat:
             self._guard.beat(monotonic, self._output.held)
             self._recorded = self._actions.get_subscription_count() > 0 and not self._dry
+            self._owes_beat = False
+
+    def _listen(self, monotonic: float, now: float) -> None:
+        """Hear the watchdog and the slower inputs, when they are due."""
+        if self._beating.due(monotonic):
+            self._guard.listen(monotonic)
+            self._owes_beat = True
+            if self.controller.running and (problem := self._guard.problem(monotonic)):
+                self.controller.stop(problem, fault=True)
+        if self._reading.due(monotonic):
+            self._read(self.senses.read_rest, now)
+            began = time.time() - (time.monotonic() - monotonic)
+            if abs(waited := began - self.senses.received_ns * 1e-9) < STATE_TIMEOUT_S:
+                self.phase.follow(monotonic, waited)
+
+    def _read(self, read: Callable[[float], None], now: float) -> None:
+        try:
+            read(now)
+        except InputError as error:
+            if not self.controller.running:
+                self._log.error(str(error), throttle_duration_sec=2.0)
+            self.controller.stop(str(error).rstrip("."), fault=True)
 
     def _follow_clock(self, monotonic: float, now: float) -> None:
         """Step once a period of simulated time. A pause stops the arm, and does not latch."""
@@ -205,6 +227,7 @@ class Drive:
             self._guard.beat(monotonic, self._output.held)
             self._guard.listen(monotonic)
             self.senses.read(now := self.now(monotonic))
+            self.senses.read_rest(now)
             if not self._guard.problem(monotonic):
                 return
             if monotonic > deadline:

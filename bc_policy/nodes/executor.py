@@ -49,7 +49,7 @@ class Executor:
         )
         runtime.prioritise()
         try:
-            for now in runtime.ticks(drive.period):
+            for now in runtime.ticks(drive.period, drive.phase):
                 drive.tick(now)
                 runtime.serve(now)
                 if self._reporting.due(now):

@@ -44,16 +44,17 @@ class JointTracker:
             _picker([velocities[joint] for joint in carried]) if measured else None,
         )
 
-    def add(self, now: float, data: bytes) -> None:
+    def add(self, now: float, data: bytes) -> bool:
+        """Whether the message had news of these joints."""
         try:
             layout = self._layouts.of(data)
         except InputError:
-            return  # an unreadable message refreshes nothing, so a run of them stops the arm
+            return False  # an unreadable message refreshes nothing, so a run of them stops the arm
         indices, positions, velocities = self._plan(layout)
         values = layout.values.unpack_from(data)
         stamp = values[:2]
         if not indices or (stamp == self._stamps.get(indices) and stamp != (0, 0)):
-            return  # someone else's joints, or a frozen driver that repeats itself
+            return False  # someone else's joints, or a frozen driver that repeats itself
         self._stamps[indices] = stamp
         self.count += indices[0] == 0
 
@@ -68,6 +69,7 @@ class JointTracker:
                 inputs.q[index], qd[index], self._times[index] = position, velocity, now
             inputs.state_time = min(self._times)
         inputs.qd = qd if math.isfinite(sum(qd)) else self._differences(now)
+        return True
 
     @property
     def stamp(self) -> float:

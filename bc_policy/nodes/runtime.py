@@ -25,7 +25,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from bc_policy.errors import InputError, check_choice
-from bc_policy.nodes.pacing import ENDING_SIGNALS, Every, ticks
+from bc_policy.nodes.pacing import ENDING_SIGNALS, Every, Phase, ticks
 from bc_policy.nodes.parameters import PARAMETERS, settings_for
 from bc_policy.nodes.transport import without_shared_memory
 
@@ -107,7 +107,7 @@ class Runtime:
             )
             self.node.declare_parameter(key, "" if value == [] else value, descriptor, True)
 
-    def ticks(self, period: float) -> Iterator[float]:
+    def ticks(self, period: float, phase: Phase | None = None) -> Iterator[float]:
         """Tick until the process is to end."""
         gc.freeze()  # or a full collection walks every imported module in the middle of a tick
         gc.enable()
@@ -115,7 +115,7 @@ class Runtime:
             # Code that runs rarely, such as a stop's, must not have to be read from disk again.
             # Where locking is not permitted, this changes nothing.
             ctypes.CDLL(None).mlockall(_LOCK_PAGES_IN_USE)
-        for now in ticks(period):
+        for now in ticks(period, phase):
             if self._launcher and os.getppid() != self._launcher:
                 self.ending = "the process that launched it ended"
             if self.ending:

@@ -14,18 +14,18 @@ from bc_policy.nodes.encoder import EncoderProcess
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import MatchingInlet
 from bc_policy.nodes.joint_states import JointTracker
-from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.parameters import GAMEPAD, VELOCITY
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.sensors import SensorReader
 from bc_policy.nodes.steering import ENABLE_TOPIC, GRIP_TOPIC, GoalReader, TwistReader, WrenchReader
 from bc_policy.nodes.survey import Survey
 
-_SLOW_PERIOD_S = 0.01
-
 
 class Senses:
-    """`grip` receives each of the operator's gripper commands."""
+    """`grip` receives each of the operator's gripper commands.
+
+    Reading raises `InputError` for a message that cannot be followed.
+    """
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Senses:
         policy, readers = survey.policy, {reader.topic: reader for reader in self._sensors}
         self._encoder = EncoderProcess(runtime, policy) if policy and policy.encoder else None
         self._sources = [s for one in taught if (s := readers.get(one.topic, self._encoder))]
-        self._slow = Every(_SLOW_PERIOD_S)
+        self.received_ns = 0  # of the newest joint state, on the wall clock; 0 if not known
 
         # The controller's other joints, which are to be held where they are, and the gripper.
         others = [
@@ -65,7 +65,8 @@ class Senses:
         self.others = {joint: JointTracker([joint]) for joint in others}
         self._gripper, self._grip = gripper, grip
         self._finger = JointTracker([gripper.joint]) if gripper else None
-        self._trackers = [survey.tracker, *self.others.values(), *filter(None, [self._finger])]
+        self._arm = survey.tracker
+        self._trackers = [*self.others.values(), *filter(None, [self._finger])]
         self._grips = MatchingInlet(runtime, GRIP_TOPIC, [Float64]) if gripper else None
         self._enable = (
             MatchingInlet(runtime, ENABLE_TOPIC, [Bool]) if settings.teleop == GAMEPAD else None
@@ -80,14 +81,17 @@ class Senses:
             sensor.match()
 
     def read(self, now: float) -> None:
-        """Raises `InputError` for a message that cannot be followed."""
-        inputs = self.inputs
-        for data, _ in self._states:
+        """Read what counts on every tick: joint states and twists."""
+        for data, info in self._states:
+            if self._arm.add(now, data):
+                self.received_ns = info["received_timestamp"]
             for tracker in self._trackers:
                 tracker.add(now, data)
-        self.twists.read(now, self._frames, inputs)
-        if not self._slow.due(now):
-            return
+        self.twists.read(now, self._frames, self.inputs)
+
+    def read_rest(self, now: float) -> None:
+        """Read everything else, which counts a hundred times a second."""
+        inputs = self.inputs
         if self._gripper and self._finger and self._grips:
             inputs.gripper = float(self._gripper.closure(self._finger.inputs.q[0]))
             inputs.gripper_time = self._finger.inputs.state_time
@@ -118,9 +122,7 @@ class Senses:
         inputs.sensor_timeouts = [source.timeout for source in self._sources]
 
     def missing(self, now: float) -> list[str]:
-        missing = (
-            ["the goal's frame on tf"] if self.goals.pending and self._trackers[0].count else []
-        )
+        missing = ["the goal's frame on tf"] if self.goals.pending and self._arm.count else []
         for tracker in self.others.values():
             missing += tracker.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
         if self._finger and not self._finger.count:

@@ -11,7 +11,7 @@ from bc_policy.nodes.calls import Caller
 from bc_policy.nodes.inlets import Inlet
 from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.outputs import Output, Target, listeners
-from bc_policy.nodes.pacing import ticks
+from bc_policy.nodes.pacing import Phase, ticks
 from bc_policy.nodes.parameters import VELOCITY
 from bc_policy.nodes.runtime import Runtime
 
@@ -67,12 +67,14 @@ class Watchdog:
         self._executor = self._guarding = self._stopped = ""
         self._heard = self._stop_until = -math.inf
         self._holding = False
+        self.phase = Phase(heartbeat.PERIOD_S)  # so that it wakes between the executor's commands
 
     def tick(self, now: float) -> None:
         if self._brake:
             self._brake.look(now)
         for came, beat in self._channel.receive(now):
             self._hear(came, beat)
+            self.phase.follow(now, now - came)
         brake = self._brake
         if self._guarding and now - self._heard > heartbeat.TIMEOUT_S:
             self._trip(now, "the executor's heartbeat ended")
@@ -125,7 +127,7 @@ def run(runtime: Runtime) -> None:
     watchdog = Watchdog(runtime)
     runtime.prioritise(above=1)
     try:
-        for now in runtime.ticks(heartbeat.PERIOD_S):
+        for now in runtime.ticks(heartbeat.PERIOD_S, watchdog.phase):
             watchdog.tick(now)
             runtime.serve(now)
     finally:

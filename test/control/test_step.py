@@ -1,11 +1,13 @@
 import math
 from dataclasses import replace
+from traceback import extract_stack
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bc_policy.control.familiar import Familiar
 from bc_policy.control.network import Network
 from bc_policy.control.rollout import IdealPlant, Trial
 from bc_policy.control.step import Controller, Inputs
@@ -17,7 +19,8 @@ UP = np.array([0, 0, 0.1, 0, 0, 0.0])
 class Loop:
     """A controller on an ideal arm, stepped on a clock of its own."""
 
-    def __init__(self, task, policy=None, goal=None, **options):
+    def __init__(self, task, policy=None, goal=None, prepares=False, **options):
+        self.prepares = prepares
         self.robot, self.plant, self.now = task.robot, IdealPlant(), 0.0
         self.controller = Controller(task.robot, PERIOD, policy, **options)
         self.plant.reset(Trial(task.ready))
@@ -37,6 +40,8 @@ class Loop:
             if twist is not None:
                 self.inputs.twist, self.inputs.twist_time = twist, self.now
             commands.append(self.controller.step(self.now, self.inputs))
+            if self.prepares:
+                self.controller.prepare(self.inputs)
             self.plant.apply(commands[-1] or [0.0] * 6, PERIOD)
         return commands
 
@@ -163,3 +168,31 @@ def test_an_arm_that_answers_up_to_150_ms_late_is_no_fault(task, twists, delay):
     for twist in [*twists, [0.0] * 6]:
         loop.run(0.5, np.array(twist))
     assert loop.controller.running
+
+
+def test_preparing_takes_the_slow_work_out_of_the_steps(task, policy, monkeypatch):
+    plain = Loop(task, policy, GOAL).start().run(1.0)
+    loop, callers = Loop(task, policy, GOAL, prepares=True).start(), set()
+    first = loop.run(PERIOD)
+
+    def noting(function):
+        return lambda *arguments, **options: (
+            callers.add("step" if any(f.name == "step" for f in extract_stack()) else "prepare")
+            or function(*arguments, **options)
+        )
+
+    for owner, name in ((np.linalg, "solve"), (np.linalg, "svd"), (Familiar, "novelty")):
+        monkeypatch.setattr(owner, name, noting(getattr(owner, name)))
+    assert np.array(first + loop.run(1.0 - PERIOD)) == pytest.approx(np.array(plain), abs=0.01)
+    assert callers == {"prepare"}
+
+
+def test_a_prepared_loop_still_notices_a_far_goal_and_a_stuck_arm(task, policy):
+    loop = Loop(task, policy, GOAL, prepares=True).start()
+    loop.run(0.1)
+    loop.inputs.goal = np.array([-3.0, 0.0, 0.4])
+    loop.run(0.024)
+    assert "goal.x" in loop.controller.reason
+    loop.plant.apply = lambda *arguments: None
+    loop.run(0.5, UP)
+    assert_latched_stop(loop, "does not follow")

@@ -51,6 +51,7 @@ def verb(*words: object, status: int = 0) -> Cost:
 
 def call(function: Callable[[], object], repeats: int = 1) -> Cost:
     """The time of one call, and the most that Python and NumPy allocate during another."""
+    time.sleep(0.3)  # BLAS's threads spin for a while after the last call, which was another's
     tracemalloc.start()
     function()
     peak = tracemalloc.get_traced_memory()[1]

@@ -53,5 +53,5 @@ def _frames(file: Path, start: float, rate: float) -> Iterator[np.ndarray]:
     with file.open("rb") as data, av.open(data, "r", format="mp4") as video:
         video.seek(round(start * av.time_base))
         for frame in video.decode(video=0):
-            if frame.time > start - 0.5 / rate:
+            if (frame.time or 0.0) > start - 0.5 / rate:
                 yield frame.to_ndarray(format="rgb24")

@@ -3,17 +3,54 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Event
 
 import numpy as np
 
 from bc_policy.control.network import Layer
 from bc_policy.large import blocks
 from bc_policy.learn.ridge import ridge_path
+from bc_policy.learn.threads import on_threads
 
-_BLOCK = 2048  # rows, which then stay in the cache
+_WORTH_A_THREAD = 150_000  # numbers
+# BLAS's threads gain nothing on a narrow table, so there we have our own, and give it slabs of
+# rows that are too small for it to share out.
+_NARROW, _SLAB, _LEAST_SLABS = 64, 128, 16
+_BLOCK = 210_000  # numbers, which then stay in the cache
 _FAR = 30.0  # a column this many times its range from zero would lose digits unless it is shifted
 _GLANCED = 2**15  # rows, of which a few are looked at for that
-_ABREAST = 32  # rows that NumPy is shown as one, as it is slow on short ones
+_ABREAST = 64  # rows that NumPy is shown as one, as it is slow on short ones
+
+
+class _Room:
+    """Holds a block of rows `[x, y, 1]` at a time, and the ranges of `_ABREAST` rows in a line."""
+
+    def __init__(self, first: np.ndarray, origin: np.ndarray, rows: int) -> None:
+        self.capacity = max(_BLOCK // len(first) // _SLAB, _LEAST_SLABS) * _SLAB
+        self._first, self._rows = first, np.empty((min(self.capacity, rows + _SLAB), len(first)))
+        lines = np.empty((3, _ABREAST, len(first)))
+        lines[:2], lines[2] = first, origin
+        self.low, self.high, self._origins = lines.reshape(3, -1)
+        self._shifted = origin.any()
+
+    def products(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        (count, width), size = x.shape, len(self._first)
+        block = self._rows[: count - count % -_SLAB]
+        block[:count, :width], block[:count, width:-1], block[count:] = x, y, self._first
+        block[:, -1], wide = 1, block.reshape(-1, len(self.low))
+        np.minimum(self.low, wide.min(axis=0), out=self.low)
+        np.maximum(self.high, wide.max(axis=0), out=self.high)
+        if self._shifted:
+            wide -= self._origins
+        block[count:] = 0
+        if size > _NARROW:
+            return block.T @ block
+        slabs, cut, sums = block.reshape(-1, _SLAB, size), size * 2 // 5, np.empty((size, size))
+        turned = slabs.swapaxes(1, 2)
+        (turned[:, :cut] @ slabs).sum(axis=0, out=sums[:cut])
+        sums[cut:, cut:] = (turned[:, cut:] @ slabs[..., cut:]).sum(axis=0)
+        sums[cut:, :cut] = sums[:cut, cut:].T
+        return sums
 
 
 @dataclass(frozen=True)
@@ -38,30 +75,30 @@ class Moments:
         encode: Callable[[np.ndarray], np.ndarray] = lambda rows: rows,
     ) -> "Moments":
         """With no `parts`, all rows are one. `encode` makes the features of some rows of `x`."""
-        some = slice(0, _GLANCED, min(len(x), _GLANCED) // _ABREAST + 1)
+        some = slice(0, _GLANCED, min(len(x), _GLANCED) // 32 + 1)
         glance = np.concatenate((encode(x[some]), y[some], np.zeros((len(y[some]), 1))), axis=1)
         first, size, parts = glance[0], glance.shape[1], parts or [slice(0, len(x))]
         shifted = bool((np.abs(first) > _FAR * np.abs(glance - first).max(axis=0)).any())
         width, origin = size - y.shape[1] - 1, first * shifted
-        bounds = np.empty((3, _ABREAST, size))
-        bounds[:2], bounds[2] = first, origin
-        low, high, origins = bounds.reshape(3, -1)
-        sums = np.zeros((len(parts), size, size))
-        room = np.empty((min(_BLOCK, len(x) + _ABREAST), size))
-        with np.errstate(over="ignore", invalid="ignore"):  # callers check the ranges
-            for total, part in zip(sums, parts):
-                for rows in blocks(part, _BLOCK, x, y):
-                    count = rows.stop - rows.start
-                    block = room[:count]
-                    block[:, :width], block[:, width:-1], block[:, -1] = encode(x[rows]), y[rows], 1
-                    wide = room[: count - count % -_ABREAST]
-                    wide[count:], wide = first, wide.reshape(-1, len(origins))
-                    np.minimum(low, wide.min(axis=0), out=low)
-                    np.maximum(high, wide.max(axis=0), out=high)
-                    if shifted:
-                        wide -= origins
-                    total += block.T @ block
-        return cls(sums, origin[:-1], width, bounds[0, :, :-1].min(0), bounds[1, :, :-1].max(0))
+
+        def summed(run: slice, abandoned: Event) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            sums, room = (
+                np.zeros((len(parts), size, size)),
+                _Room(first, origin, run.stop - run.start),
+            )
+            with np.errstate(over="ignore", invalid="ignore"):  # callers check the ranges
+                for total, part in zip(sums, parts):
+                    own = slice(max(part.start, run.start), min(part.stop, run.stop))
+                    for rows in blocks(own, room.capacity, x, y):
+                        if abandoned.is_set():
+                            break
+                        total += room.products(encode(x[rows]), y[rows])
+            return sums, room.low, room.high
+
+        least = _WORTH_A_THREAD // size if size <= _NARROW else len(x)
+        sums, low, high = map(np.array, zip(*on_threads(summed, len(x), least)))
+        low, high = low.reshape(-1, size).min(axis=0), high.reshape(-1, size).max(axis=0)
+        return cls(sums.sum(axis=0), origin[:-1], width, low[:-1], high[:-1])
 
     def with_sums(self, sums: np.ndarray) -> "Moments":
         return Moments(sums, self.origin, self.width, self.low, self.high)

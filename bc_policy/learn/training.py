@@ -20,12 +20,11 @@ from bc_policy.learn.familiarity import familiar_columns, familiar_poses
 from bc_policy.learn.fit import Fit, Options, Track, has_torch
 from bc_policy.learn.moments import Moments
 from bc_policy.learn.plain import fit_plain
-from bc_policy.learn.samples import lesson_of, setting_of, usable_episodes
+from bc_policy.learn.samples import Lesson, lesson_of, setting_of, usable_episodes
 from bc_policy.learn.stability import spectral_radius
 from bc_policy.learn.textbook import fit_textbook
 
 _ROWS_A_BLOCK = 8192
-_Pairs = list[tuple[np.ndarray, np.ndarray]]  # each episode's states and actions
 
 
 def train(
@@ -55,12 +54,12 @@ def train(
 
     blank = Policy(model, Network([]), Features(custom=features))
     if isinstance(data, Matrices):
-        policy, fit, pairs = _fit_matrices(blank, data, preset, options)
+        (policy, fit), rows = _fit_matrices(blank, data, preset, options), data
     else:
-        policy, fit, pairs = _fit_arm(blank, data, preset, options)
+        policy, fit, rows = _fit_arm(blank, data, preset, options)
     if model == AUTO and not has_torch():
         fit.notes.append("torch is not installed, so only closed-form models were tried.")
-    policy.training = _summary(policy, fit, pairs) | {"preset": preset, "seed": seed}
+    policy.training = _summary(policy, fit, rows) | {"preset": preset, "seed": seed}
     policy.training |= {"frames": data.frames, "duration_s": data.duration}
     policy.training["asked"] = {"model": model, "l2": l2}
     return policy
@@ -68,7 +67,7 @@ def train(
 
 def _fit_matrices(
     policy: Policy, data: Matrices, preset: str | None, options: Options
-) -> tuple[Policy, Fit, _Pairs]:
+) -> tuple[Policy, Fit]:
     inputs, width = policy.features_of(data.states), data.states.shape[1]
     policy.features.added = added = inputs.shape[1] - width
     _check_finite(policy, inputs[:, width:])
@@ -84,12 +83,12 @@ def _fit_matrices(
         fit.moments = Moments.of(data.states, data.actions)
     low, high = fit.moments.low[:width], fit.moments.high[:width]
     policy.familiar = familiar_columns(low, high, policy.inputs, len(data.episode_ends))
-    return policy, fit, [(data.states[rows], data.actions[rows]) for rows in data.episodes]
+    return policy, fit
 
 
 def _fit_arm(
     blank: Policy, data: Dataset, preset: str | None, options: Options
-) -> tuple[Policy, Fit, _Pairs]:
+) -> tuple[Policy, Fit, Matrices]:
     episodes, notes = usable_episodes(data)
     blank.setting = setting = setting_of(data, episodes)
     if preset == DEFORMABLE:
@@ -107,8 +106,8 @@ def _fit_arm(
         policy, fit, lessons = fit_textbook_seeing(blank, data, episodes, preset, options)
     elif preset:
         lessons = [lesson_of(data, setting, episode, every_row=True) for episode in episodes]
-        states, actions = np.vstack([x.states for x in lessons]), [x.actions for x in lessons]
-        fit = fit_textbook(blank.features_of(states), np.vstack(actions), preset, options)
+        rows = _rows(lessons)
+        fit = fit_textbook(blank.features_of(rows.states), rows.actions, preset, options)
         policy = replace(blank, network=fit.network)
     else:
         from bc_policy.learn.arms import fit_arm
@@ -118,7 +117,12 @@ def _fit_arm(
         fit.summary["spectral_radius"] = spectral_radius(policy, lessons)
     policy.familiar = familiar_poses(policy, lessons)
     fit.notes[:0], fit.moments = notes, None  # any were of its features
-    return policy, fit, [(lesson.states, lesson.actions) for lesson in lessons]
+    return policy, fit, _rows(lessons)
+
+
+def _rows(lessons: list[Lesson]) -> Matrices:
+    states, actions = zip(*((lesson.states, lesson.actions) for lesson in lessons))
+    return Matrices(np.vstack(states), np.vstack(actions), np.cumsum([*map(len, states)]))
 
 
 def _check_finite(policy: Policy, extra: np.ndarray) -> None:
@@ -126,27 +130,27 @@ def _check_finite(policy: Policy, extra: np.ndarray) -> None:
         raise InputError(f"The feature function {policy.features.custom!r} gave NaN or infinity.")
 
 
-def _errors(policy: Policy, moments: Moments, pairs: _Pairs) -> np.ndarray:
+def _errors(policy: Policy, moments: Moments, data: Matrices) -> np.ndarray:
     """The mean squared error of each output."""
     if not (policy.setting or policy.features.custom or policy.network.layers[1:]):
         return moments.squares(*(part[None, None] for part in policy.network.layers[0]))[0]
-    squares = np.zeros(len(policy.outputs))
-    for states, actions in pairs:
-        for rows in blocks(slice(0, len(states)), _ROWS_A_BLOCK, states, actions):
+    squares, states, actions = np.zeros(len(policy.outputs)), data.states, data.actions
+    for run in data.episodes if policy.network.memory else [slice(0, data.frames)]:
+        for rows in blocks(run, _ROWS_A_BLOCK, states, actions):
             squares += ((policy(states[rows]) - actions[rows]) ** 2).sum(axis=0)
         policy.reset()
-    return squares / moments.sums[0, -1, -1]
+    return squares / data.frames
 
 
-def _summary(policy: Policy, fit: Fit, pairs: _Pairs) -> dict:
-    states, actions = zip(*pairs)
-    moments = fit.moments or Moments.of(np.vstack(states), np.vstack(actions))
-    errors, width = _errors(policy, moments, pairs), moments.width
+def _summary(policy: Policy, fit: Fit, data: Matrices) -> dict:
+    """`data` holds the rows that were trained on."""
+    moments = fit.moments or Moments.of(data.states, data.actions)
+    errors, width = _errors(policy, moments, data), moments.width
     if not np.isfinite(errors).all():
         raise InputError("Training diverged: the data holds numbers too large to fit.")
     return {
-        "episodes": len(pairs),
-        "samples": round(moments.sums[0, -1, -1]),
+        "episodes": len(data.episode_ends),
+        "samples": data.frames,
         "train_mse": float(errors.mean()),
         "sigma": np.sqrt(errors).tolist(),
         **fit.summary,

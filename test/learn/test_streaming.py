@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from queue import Queue
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 import bc_policy
 from bc_policy import files, large
 from bc_policy.data.sources import open_dataset
+from bc_policy.learn import threads
 from bc_policy.learn.moments import Moments
 
 
@@ -64,3 +66,31 @@ def test_ridge_holds_far_less_memory_than_its_data_takes(tmp_path):
     error, kilobytes = subprocess.check_output([sys.executable, "-c", program, file]).split()
     file.unlink()
     assert float(error) < 1e-12 and 1024 * int(kilobytes) < states.nbytes / 2
+
+
+@pytest.mark.parametrize("width", [5, 32, 70])
+def test_moments_are_the_same_on_any_number_of_cores(monkeypatch, width):
+    rows = np.random.default_rng(width).normal(size=(70_001, width + 2))
+    parts, z = (
+        [slice(0, 9), slice(9, 50_000), slice(50_000, 70_001)],
+        np.insert(rows, width + 2, 1, 1),
+    )
+    for cores in (1, 2, 3):
+        monkeypatch.setattr(threads, "_cores", lambda cores=cores: cores)
+        moments = Moments.of(rows[:, :width], rows[:, width:], parts)
+        assert np.allclose(moments.sums, [z[part].T @ z[part] for part in parts], atol=1e-8)
+        assert np.array_equal([moments.low, moments.high], [rows.min(axis=0), rows.max(axis=0)])
+
+
+def test_an_interrupted_pass_calls_off_its_threads(monkeypatch):
+    monkeypatch.setattr(threads, "_cores", lambda: 2)
+    called_off = Queue()
+
+    def work(run, abandoned):
+        if run.start == 0:
+            raise KeyboardInterrupt
+        called_off.put(abandoned.wait(30))
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.on_threads(work, 100, 10)
+    assert called_off.get(timeout=30)

@@ -1,6 +1,7 @@
 """Matrices that may not fit in memory. They are mapped from a file, and read in blocks."""
 
 import mmap
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -64,8 +65,7 @@ def mapped_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo)
             content = content[skipped:]
         else:
             with TemporaryFile() as file:
-                while block := source.read(2**20):
-                    file.write(block)
+                shutil.copyfileobj(source, file)
                 content = _mapped(file)
     if number.hasobject:
         raise ValueError("it holds Python objects")

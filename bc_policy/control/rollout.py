@@ -103,6 +103,10 @@ class Judge:
         self._since = min(self._since, sight.now) if resting else math.inf
         return sight.now - self._since >= REST_S
 
+    def final_error(self, sight: Sight) -> float:
+        """Given the last sight that was judged."""
+        return self.error
+
     def achieved(self, sight: Sight) -> bool:
         assert self.trial.goal is not None
         error = sight.robot.error_to(self.trial.goal, 6).tolist()
@@ -162,7 +166,7 @@ class Witness:
             return None
         time, q, qd, tip, objects, *chosen = map(np.array, zip(*self._rows))
         actions, gripper, sensed = chosen
-        outcome = success, self.judge.error, reason
+        outcome = success, self.judge.final_error(sight), reason
         return Rollout(trial, time, q, qd, tip, objects, actions, gripper, sensed, *outcome)
 
 

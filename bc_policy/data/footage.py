@@ -3,7 +3,6 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,13 +69,11 @@ class Footage:
 class Reel:
     """Gathers frames in a temporary file, which lasts as long as any footage of it does."""
 
-    def __init__(self, kind: str, frames: Iterable[np.ndarray] = ()) -> None:
+    def __init__(self, kind: str) -> None:
         handle, name = tempfile.mkstemp(".frames", "bc_policy.")
         os.close(handle)
         self.kind, self._file = kind, Path(name)
         weakref.finalize(self, self._file.unlink, missing_ok=True)
-        for frame in frames:
-            self.add(frame)
 
     def add(self, frame: np.ndarray) -> None:
         with self._file.open("ab") as file:

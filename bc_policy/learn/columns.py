@@ -7,7 +7,7 @@ import numpy as np
 
 from bc_policy.data.episode import Matrices
 
-ROUNDING = 1e-12  # of a column's size
+_ROUNDING = 1e-12  # of a column's size
 _LEAST_STEPS = 20
 _GLANCE = 128  # rows, which tell a motion from unrelated rows
 _JUMP = 20.0  # times the usual long step
@@ -34,7 +34,7 @@ def steps_of(data: Matrices) -> np.ndarray:
 def varying(table: np.ndarray) -> np.ndarray:
     """Which columns differ by more than rounding."""
     low, high = table.min(axis=0), table.max(axis=0)
-    return high - low > ROUNDING * np.maximum(-low, high)
+    return high - low > _ROUNDING * np.maximum(-low, high)
 
 
 def in_quaternions(states: np.ndarray) -> np.ndarray:
@@ -55,7 +55,7 @@ def is_motion(data: Matrices) -> bool:
     states = data.states[rows].astype(float, copy=False)
     steps = ((data.states[rows + 1] - states) ** 2).sum(axis=0)
     spread = ((states - states.sum(axis=0) / max(len(rows), 1)) ** 2).sum(axis=0)
-    varies = spread > ROUNDING**2 * len(rows) * data.states[0] ** 2.0
+    varies = spread > _ROUNDING**2 * len(rows) * data.states[0] ** 2.0
     smooth = varies & (steps < 0.5 * spread)  # unrelated rows give twice the spread
     return bool(smooth.sum() > varies.sum() / 3 and (smooth & (steps > 0)).any())
 

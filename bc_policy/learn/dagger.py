@@ -17,8 +17,7 @@ from bc_policy.data.folder import check_alike
 from bc_policy.learn.fit import Track
 from bc_policy.learn.ranks import on_all_ranks
 from bc_policy.learn.retraining import retrain
-from bc_policy.sim import runs
-from bc_policy.sim.runs import PERIOD_S, as_dataset, as_episode, demonstrate, evaluate
+from bc_policy.sim.runs import PERIOD_S, as_dataset, as_episode, demonstrate, evaluate, successes
 from bc_policy.sim.task import PRACTICE, VALIDATION, Task, episode_rng
 
 _LABELLED_S = 10.0  # of each run: a policy that is stuck shows one state over and over
@@ -46,19 +45,19 @@ def dagger(
     check_alike(data, simulated, "The data", f"the task {task.name}")
 
     def validated(candidate: Policy) -> float:
-        some = partial(runs.successes, task, candidate, seed, VALIDATION)
+        some = partial(successes, task, candidate, seed, VALIDATION)
         return float(np.mean(on_all_ranks(some, range(2 * episodes))))
 
-    tried, successes = [policy], [validated(policy)]
+    tried, rates = [policy], [validated(policy)]
     for number in track(range(rounds), "Correcting"):
-        if successes[-1] == 1:
+        if rates[-1] == 1:
             break
         numbers = range(number * episodes, (number + 1) * episodes)
         corrections = _corrections(task, tried[-1], numbers, seed, data)
         data = replace(data, episodes=[*data.episodes, *corrections])
         tried.append(retrain(policy, data, seed, lambda steps, description: steps))
-        successes.append(validated(tried[-1]))
-    return Improved(tried[int(np.argmax(successes))], successes)
+        rates.append(validated(tried[-1]))
+    return Improved(tried[int(np.argmax(rates))], rates)
 
 
 def _corrections(

@@ -158,5 +158,5 @@ def _improved(
         penalties = plan.imitation * whole @ inputs.T @ white / len(white)
         penalties += plan.regularisation * whole @ whitener
         ascent = plan.reinforcement * estimator.gradient(decisions, change, estimator.CLIP)
-        change += rate / largest * (ascent - 2 * penalties) / epochs**0.5
+        change += rate / (largest or 1.0) * (ascent - 2 * penalties) / epochs**0.5
     return weights + change @ whitener.T

@@ -18,7 +18,7 @@ from bc_policy.data.episode import Dataset, Episode
 from bc_policy.learn.fit import Fit, Options
 from bc_policy.learn.path import fit_following, smooth
 from bc_policy.learn.samples import Lesson, lesson_of, taught_rows
-from bc_policy.learn.warping import Track, mean_by, track_of, warp
+from bc_policy.learn.warping import Track, mean_by, progress_of, track_of, warp
 
 LEAST_EPISODES = 4
 _L2S = (1e-6, 1e-5, 1e-4, 1e-3)  # m²
@@ -87,7 +87,7 @@ def fit_guided(
     )
     lessons = []
     for track, match, start in zip(tracks, matches, starts):
-        progress = _progress(track, *match)
+        progress = progress_of(track, *match)
         lessons.append(lesson_of(dataset, setting, track.episode, progress=progress, start=start))
     policy, fit = fit_following(
         replace(blank, features=features, setting=setting), lessons, options
@@ -102,11 +102,6 @@ def fit_guided(
 
 def _shapes(tracks: list[Track], matches: list[_Match]) -> np.ndarray:
     return np.array([mean_by(knots, track.q[own]) for track, (knots, own) in zip(tracks, matches)])
-
-
-def _progress(track: Track, knots: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """At each row of the track's episode."""
-    return np.interp(track.episode.time, track.time, mean_by(own, knots[:, None])[:, 0] / knots[-1])
 
 
 def _first_grip(track: Track) -> float:
@@ -129,7 +124,7 @@ def _learn_to_see(
     looks = []
     for track, match in zip(tracks, matches):
         episode, rows = track.episode, taught_rows(track.episode)
-        early = np.append(rows[0], rows[_progress(track, *match)[rows] <= features.looking])
+        early = np.append(rows[0], rows[progress_of(track, *match)[rows] <= features.looking])
         looks.append((episode, seeing.frame_times(episode, episode.time[early])))
     policy = seeing.learn_from_paths(blank, looks, cues, _shapes(tracks, matches), options)
     for index, (episode, times) in enumerate(looks):

@@ -16,7 +16,7 @@ from bc_policy.learn.corrections import base_weights, corrected
 from bc_policy.learn.fit import Fit, Options
 from bc_policy.learn.replay import replay_path, stray
 from bc_policy.learn.samples import Lesson, lesson_of
-from bc_policy.learn.warping import mean_by, most_typical, track_of, warp
+from bc_policy.learn.warping import mean_by, most_typical, progress_of, track_of, warp
 
 _ALIKE = 0.3  # episodes are alike if on average they are within this share of the path's extent
 _NO_SHARED_PATH_M = 1e3
@@ -50,8 +50,7 @@ def fit_path(
         shapes[-1][[0, -1]] = track.q[[0, -1]]
         weight = np.array([_UNTAUGHT_WEIGHT, 1.0, _CORRECTED_WEIGHT * len(tracks)])[track.source]
         weights.append(smooth(mean_by(knots, weight[own, None]), _BLEND))
-        progress = mean_by(own, knots[:, None])[:, 0] / (len(typical.time) - 1)
-        alike.append((track.episode, np.interp(track.episode.time, track.time, progress)))
+        alike.append((track.episode, progress_of(track, knots, own)))
 
     path = smooth(np.sum(np.multiply(shapes, weights), axis=0) / np.sum(weights, axis=0))
     duration = float(typical.time[-1] - typical.time[0])

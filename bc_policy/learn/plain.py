@@ -10,12 +10,12 @@ from bc_policy.errors import InputError, listing
 from bc_policy.learn import AUTO, CLOSED_FORM
 from bc_policy.learn.candidates import PHASES, Candidates
 from bc_policy.learn.columns import (
-    ROUNDING,
     Points,
     copied_velocities,
     find_points,
     is_motion,
     lagged_copies,
+    varying,
 )
 from bc_policy.learn.fit import Fit, Options, has_torch
 from bc_policy.learn.fitted_dynamics import fit_dynamics
@@ -35,10 +35,10 @@ def fit_plain(data: Matrices, options: Options) -> Fit:
     probe, width = sample(data), data.states.shape[1]
     folds = Moments.of(probe.states, probe.actions, fold_rows(probe))
     whole = folds.joined() if probe.frames == data.frames else Moments.of(data.states, data.actions)
-    size = np.maximum(-whole.low, whole.high)
-    if size.max() > _LARGEST:
+    ranges = np.array((whole.low, whole.high))
+    if np.abs(ranges).max() > _LARGEST:
         raise InputError(f"The data holds numbers too large to fit: over {_LARGEST:g}.")
-    used = (whole.high - whole.low > ROUNDING * size)[:width]
+    used = varying(ranges[:, :width])
     if not used.any():
         constant = np.zeros((data.actions.shape[1], width)), whole.centred[0][0, width:]
         choice = "Chose the mean action, as the state never varies."

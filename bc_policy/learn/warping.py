@@ -72,6 +72,11 @@ def warp(a: Track, b: Track) -> tuple[float, np.ndarray, np.ndarray]:
     return float(np.linalg.norm(a.q[ours] - b.q[theirs], axis=1).mean()), ours, theirs
 
 
+def progress_of(track: Track, knots: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """How far along the knots each row of a track's episode is, given the rows that match."""
+    return np.interp(track.episode.time, track.time, mean_by(own, knots[:, None])[:, 0] / knots[-1])
+
+
 def mean_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of the rows in each group. Groups are numbered from 0, and none is empty."""
     sums = np.column_stack([np.bincount(groups, column) for column in values.T])

@@ -23,13 +23,16 @@ class Executor:
         policy = self._survey.policy
         self._goals = GoalReader(runtime, bool(policy and policy.require_setting().goal_size == 6))
         self._diagnostics = diagnostics.Diagnostics(runtime)
-        self._autostart = runtime.settings.autostart
-        self._reporting = Every(_AUTOSTART_PERIOD_S if self._autostart else _REPORT_PERIOD_S)
+        self._await_autostart(runtime.settings.autostart)
         self._drive: Drive | None = None
         self._meter, self._said = RateMeter(), ""
         runtime.offer("start", self._start)
         runtime.offer("stop", self._stop)
         runtime.offer("home", self._home)
+
+    def _await_autostart(self, awaited: bool) -> None:
+        self._autostart = awaited
+        self._reporting = Every(_AUTOSTART_PERIOD_S if awaited else _REPORT_PERIOD_S)
 
     def run(self) -> None:
         runtime, survey = self._runtime, self._survey
@@ -118,7 +121,8 @@ class Executor:
     def _start(self) -> str:
         drive = self._found_drive()
         drive.begin(drive.controller.start)
-        self._autostart, self._said, self._reporting = False, "", Every(_REPORT_PERIOD_S)
+        self._await_autostart(False)
+        self._said = ""
         doing = (
             "Running the policy"
             if self._survey.policy
@@ -129,7 +133,7 @@ class Executor:
         return message
 
     def _stop(self) -> str:
-        self._autostart, self._reporting = False, Every(_REPORT_PERIOD_S)
+        self._await_autostart(False)
         if self._drive:
             self._drive.controller.stop("~/stop was called")
         return "Stopped."

@@ -96,6 +96,10 @@ class _ShapeJudge(Judge):
         settled = sight.now - self._still_since >= _SETTLED_S and sight.closure < 0.1
         return settled and self.in_shape(sight.objects[:, :3])
 
+    def final_error(self, sight: Sight) -> float:
+        self.in_shape(sight.objects[:, :3])  # which is not asked while the object moves
+        return self.error
+
     def in_shape(self, points: np.ndarray) -> bool:
         raise NotImplementedError
 

@@ -127,6 +127,14 @@ def test_a_result_that_evaluates_worse_is_never_handed_back(cli, policy_file, mo
     assert np.array_equal(weights("tuned"), weights(policy_file))
 
 
+def test_a_loss_whose_weights_are_all_zero_leaves_the_clone(cli, clone, monkeypatch):
+    monkeypatch.setattr(finetune, "_RUNS", 2)
+    monkeypatch.setattr(finetune, "on_all_ranks", lambda run, numbers, *_: list(run(numbers)))
+    zeros = "--imitation", 0, "--reinforcement", 0, "--regularisation", 0
+    cli.ok("finetune", clone, "--task", "planar", "--episodes", 1, "--rounds", 1, *zeros, "-o", "p")
+    assert np.array_equal(weights("p"), weights(clone))
+
+
 def test_a_task_without_a_shape_is_refused(cli):
     task = make_task("wipe")
     bc_policy.save_policy(bc_policy.train(as_dataset(task, demonstrate(task, "clean", 1, 0))), "p")

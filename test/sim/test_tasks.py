@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from bc_policy.control.rollout import Judge, Sight, Trial
+from bc_policy.control.rollout import Judge, Sight, Trial, Witness
 from bc_policy.sim.arm import SimulatedArm
 from bc_policy.sim.runs import demonstrate, evaluate
+from bc_policy.sim.tasks import make_task
 
 
 def test_the_bundled_arm_has_a_ur5es_reach(task):
@@ -54,3 +55,14 @@ def test_passing_through_the_goal_is_no_success(task):
         assert not any(judge(Sight(t, robot, qd)) for t in times)
     judge = Judge(Trial(task.ready, goal))
     assert [judge(Sight(t, robot, rest)) for t in (2.0, 2.1, 2.21)] == [False, False, True]
+
+
+def test_a_run_that_ends_with_the_cloth_in_the_air_reports_where_it_was_then():
+    task = make_task("cloth")
+    trial = task.draw(np.random.default_rng(0))
+    lifted = trial.objects.copy()
+    lifted[:, :3] = task.goal_shape(trial) + np.array([0, 0, 0.05])
+    witness, rest = Witness(task.judge(trial), 1.0), [0.0] * 6
+    for now, objects in ((0.0, trial.objects), (0.5, trial.objects), (1.0, lifted)):
+        run = witness.watch(Sight(now, task.robot, rest, 0.0, objects), "", rest, 0.0, np.empty(0))
+    assert not run.success and run.error == pytest.approx(0.05)

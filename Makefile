@@ -3,10 +3,11 @@ BIN := .venv/bin
 INDEX := .venv/share/ament_index/resource_index/packages
 
 ifdef ROS_DISTRO
-# A sourced ROS supplies rclpy and Pinocchio, whose binaries need the system's NumPy.
+# A sourced ROS supplies rclpy and Pinocchio, whose binaries need the system's NumPy, or a
+# patch release of it: ONNX Runtime needs one more than Ubuntu 22.04 has.
 VENV_OPTIONS := --system-site-packages
 REQUIREMENTS = -e ".[sim,video,torch,vision,formats,onnx,plot,dev]" \
-	"numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+	"numpy~=$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
 else
 REQUIREMENTS = -e ".[all,dev]"
 endif
@@ -32,6 +33,7 @@ venv: .venv/setup.sh
 SHARED := package.xml $(wildcard launch/*.py config/*.yaml config/*/*.yaml)
 .venv/setup.sh: setup.py launch config scripts
 	$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	$(BIN)/python -m pip install --quiet 'pip>=23.1'  # older ones get lost beside an old NumPy
 	$(BIN)/python -m pip install --no-compile $(REQUIREMENTS)
 	rm -rf .venv/share/bc_policy
 	mkdir -p $(addprefix .venv/share/bc_policy/,$(sort $(dir $(SHARED)))) .venv/lib/bc_policy $(INDEX)

@@ -13,7 +13,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 import bc_policy
 from bc_policy.data.episode import Matrices
-from bc_policy.learn.descent import Recipe
+from bc_policy.learn.fit import Recipe
 from bc_policy.learn.mlp import train_mlp
 
 Act = Callable[[np.ndarray], np.ndarray]

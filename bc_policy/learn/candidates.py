@@ -10,8 +10,8 @@ from bc_policy.control.setting import NOTHING
 from bc_policy.data.episode import Matrices
 from bc_policy.learn import AUTO
 from bc_policy.learn.columns import Points
-from bc_policy.learn.fit import Fit, Options
-from bc_policy.learn.models import STEPS, closed_form, fit_model
+from bc_policy.learn.fit import Fit, Options, Recipe
+from bc_policy.learn.models import closed_form, fit_model
 from bc_policy.learn.moments import Moments
 from bc_policy.learn.trials import Judge, Trial, errors, winner
 
@@ -19,7 +19,8 @@ PHASES = "phases"
 _L2S = np.logspace(1, -9, 21).tolist()
 _WAVE_L2S = np.logspace(0, -8, 9).tolist()
 _WAVE_ROWS = 100_000
-_STEPS = {PHASES: 800}
+_STEPS, _PHASES_STEPS = 3000, 800
+_MLP_RATE, _MLP_BATCH, _LARGEST_BATCH = 2e-3, 64, 256
 _PHASES_LEAD = 0.5  # it is better in scenes far from the demonstrations, which replays do not show
 _ROWS_A_RUN, _LONGEST = 40_000, 10  # so many more rows earn another run of steps, up to ten
 _SHORT = 4  # a short run has this many times fewer steps
@@ -98,7 +99,7 @@ class Candidates:
 
         One that was asked for has no rival, so it is not tried before it is trained.
         """
-        steps = _STEPS.get(model, STEPS) // (_SHORT if short else 1)
+        steps = (_PHASES_STEPS if model == PHASES else _STEPS) // (_SHORT if short else 1)
 
         def train(data: Matrices) -> Fit:
             if model == PHASES and points:
@@ -108,8 +109,12 @@ class Candidates:
             offset = data.actions.mean(axis=0)
             scale = float((data.actions - offset).std()) or 1.0
             inputs, targets = self._inputs(data.states), (data.actions - offset) / scale
-            length = steps * min(max(data.frames // _ROWS_A_RUN, 1), _LONGEST)
-            fit = fit_model(model, inputs, targets, data.episode_ends, self.options, length)
+            runs = min(max(data.frames // _ROWS_A_RUN, 1), _LONGEST)
+            recipe = Recipe(steps * runs)
+            if model == "mlp":  # small batches take half the time, and do as well in closed loop
+                batch = min(_MLP_BATCH * runs, _LARGEST_BATCH)
+                recipe = replace(recipe, rate=_MLP_RATE, batch=batch)
+            fit = fit_model(model, inputs, targets, data.episode_ends, self.options, recipe)
             if model == "mlp":
                 fit.details["loss_curve"] = [
                     [n, x * scale**2] for n, x in fit.details["loss_curve"]

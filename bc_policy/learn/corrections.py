@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bc_policy.control.network import Network
-from bc_policy.learn.fit import Options
+from bc_policy.learn.fit import Options, Recipe
 from bc_policy.learn.ridge import ridge_path
 
 _L2S = [math.inf, 10.0, 1.0, 0.1, 0.01]
@@ -60,7 +60,6 @@ def corrected(
             for l2, weights in zip(l2s, path)
         ]
 
-    from bc_policy.learn.descent import Recipe
     from bc_policy.learn.mlp import train_mlp
 
     size = float(left_over.std()) or 1.0

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,22 +10,10 @@ import torch
 from torch.optim.adam import adam
 
 from bc_policy.control.network import Layer
-from bc_policy.learn.fit import Track
+from bc_policy.learn.fit import Recipe, Track
 from bc_policy.learn.ranks import ranks, summed
 
-BATCH = 256
 _CURVE_POINTS = 100
-
-
-@dataclass(frozen=True)
-class Recipe:
-    steps: int
-    weight_decay: float = 0.0  # Adam's: added to the gradient
-    anneal: bool = True
-    biases: bool = True
-    rate: float = 1e-3  # with annealing, the mean over the run
-    batch: int = BATCH
-    width: int = 128  # of an MLP
 
 
 def device() -> str:

@@ -33,6 +33,19 @@ class Options:
         return [model for model in choices if model in CLOSED_FORM or has_torch()]
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How a network is trained."""
+
+    steps: int
+    weight_decay: float = 0.0  # Adam's: added to the gradient
+    anneal: bool = True
+    biases: bool = True
+    rate: float = 1e-3  # with annealing, the mean over the run
+    batch: int = 256
+    width: int = 128  # of an MLP
+
+
 @dataclass
 class Fit:
     """`details` are the curves and columns that `inspect` shows, and `train` does not print."""

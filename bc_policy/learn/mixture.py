@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from bc_policy.control.network import Network
-from bc_policy.learn.descent import Recipe, descend, device, layers_of, seeded, tensor
-from bc_policy.learn.fit import Track
+from bc_policy.learn.descent import descend, device, layers_of, seeded, tensor
+from bc_policy.learn.fit import Recipe, Track
 from bc_policy.learn.mlp import stack
 
 _LEAST_SIGMA = 0.02  # of targets whose spread is 1; without a floor, one output takes all the care

@@ -5,8 +5,8 @@ import torch
 from torch.nn import Linear, ReLU, Sequential
 
 from bc_policy.control.network import Network
-from bc_policy.learn.descent import Recipe, descend, device, layers_of, seeded, tensor
-from bc_policy.learn.fit import Track
+from bc_policy.learn.descent import descend, device, layers_of, seeded, tensor
+from bc_policy.learn.fit import Recipe, Track
 
 
 def stack(inputs: int, outputs: int, biases: bool = True, width: int = Recipe.width) -> Sequential:

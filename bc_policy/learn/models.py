@@ -1,14 +1,14 @@
 """Fits any one model to inputs and targets that are already centred, with spreads of about 1."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from bc_policy.control.network import COSINE, RELU, Network
-from bc_policy.learn.fit import Fit, Options
+from bc_policy.learn.fit import Fit, Options, Recipe
 from bc_policy.learn.moments import Moments
 
-STEPS = 3000
 _L2 = 1e-4
 _WAVES = 512
 _MODES = {"gaussian": 1, "mixture": 4}
@@ -21,19 +21,16 @@ def fit_model(
     targets: np.ndarray,
     ends: np.ndarray,
     options: Options,
-    steps: int = STEPS,
+    recipe: Recipe,
 ) -> Fit:
-    """`ends` is the exclusive end row of each episode. `steps` is how long a network trains."""
+    """`ends` is the exclusive end row of each episode. `recipe` is for a network."""
     if name in ("ridge", "fourier"):
         l2 = _L2 if options.l2 is None else options.l2
         width = 1.0 if name == "fourier" else None
         return Fit(closed_form(inputs, targets, [l2], width, options.seed)[0], {"l2": l2})
 
-    from bc_policy.learn.descent import Recipe
-
-    if name == "recurrent":
-        steps //= _STEPS_AN_EPISODE_STEP
-    how = Recipe(steps, options.l2 or 0.0), options.seed, options.track
+    steps = recipe.steps // (_STEPS_AN_EPISODE_STEP if name == "recurrent" else 1)
+    how = replace(recipe, steps=steps, weight_decay=options.l2 or 0.0), options.seed, options.track
     if name == "recurrent":
         from bc_policy.learn.recurrent import train_recurrent
 

@@ -14,8 +14,8 @@ from torch.nn import Linear, Parameter, ReLU, Sequential
 from bc_policy.control.network import Layer
 from bc_policy.data.episode import Matrices
 from bc_policy.learn.columns import Points, in_quaternions, steps_of
-from bc_policy.learn.descent import Recipe, array, descend, device, layers_of, seeded, tensor
-from bc_policy.learn.fit import Fit, Options
+from bc_policy.learn.descent import array, descend, device, layers_of, seeded, tensor
+from bc_policy.learn.fit import Fit, Options, Recipe
 from bc_policy.learn.switching import switching_network
 
 # Lengths are in spreads of the moved point, and velocities in shares of the fastest.

@@ -8,8 +8,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from bc_policy.control.network import Network
 from bc_policy.errors import InputError
-from bc_policy.learn.descent import Recipe, array, descend, device, layers_of, seeded, tensor
-from bc_policy.learn.fit import Track
+from bc_policy.learn.descent import array, descend, device, layers_of, seeded, tensor
+from bc_policy.learn.fit import Recipe, Track
 from bc_policy.learn.mlp import stack
 
 MAX_EPISODE_ROWS = 5000

@@ -17,7 +17,7 @@ from bc_policy.data.episode import CORRECTED, Dataset, Episode
 from bc_policy.errors import InputError
 from bc_policy.learn import CLOSED_FORM
 from bc_policy.learn.contact import FittedScene
-from bc_policy.learn.fit import Fit, Options
+from bc_policy.learn.fit import Fit, Options, Recipe
 from bc_policy.learn.models import closed_form, fit_model
 from bc_policy.learn.replay import drift
 from bc_policy.learn.samples import Lesson, lesson_of, sampled_rows
@@ -160,7 +160,7 @@ def _fitted(
         fits = [Fit(network, {"l2": l2}) for network, l2 in zip(networks, sizes)]
     else:
         data = table.inputs, table.targets, table.ends
-        fits = [fit_model(model, *data, options, steps) for steps in sizes]
+        fits = [fit_model(model, *data, options, Recipe(steps)) for steps in sizes]
     return [
         replace(
             view.policy,

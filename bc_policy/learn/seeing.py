@@ -12,9 +12,9 @@ from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import CLOUD, Sensor, cameras_of
 from bc_policy.data.episode import Dataset, Episode
-from bc_policy.learn.descent import Recipe, descend, device, layers_of, seeded, tensor
+from bc_policy.learn.descent import descend, device, layers_of, seeded, tensor
 from bc_policy.learn.encoders import DRAWS, CameraEncoder, Disturbance, axes_of
-from bc_policy.learn.fit import Fit, Options
+from bc_policy.learn.fit import Fit, Options, Recipe
 from bc_policy.learn.mlp import stack
 from bc_policy.learn.samples import Lesson, lesson_of, taught_rows
 from bc_policy.learn.textbook import MLP_INPUTS, fit_textbook, textbook_recipe

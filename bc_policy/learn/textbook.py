@@ -1,18 +1,15 @@
 """The textbook recipes, exactly: raw states, every row, and nothing held out."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bc_policy.control.network import Network
 from bc_policy.large import blocks
 from bc_policy.learn import DEFORMABLE, TEXTBOOK
-from bc_policy.learn.fit import Fit, Options
+from bc_policy.learn.fit import Fit, Options, Recipe
 from bc_policy.learn.moments import Moments
-
-if TYPE_CHECKING:
-    from bc_policy.learn.descent import Recipe
 
 MLP_INPUTS = 128  # an encoder fills the state up to about this many numbers
 
@@ -30,10 +27,8 @@ _PRESETS = {
 }
 
 
-def textbook_recipe(preset: str, rows: int, l2: float | None) -> "Recipe":
+def textbook_recipe(preset: str, rows: int, l2: float | None) -> Recipe:
     """Fifty epochs at a constant learning rate."""
-    from bc_policy.learn.descent import Recipe
-
     usual, _, batch, width = _PRESETS[preset]
     recipe = Recipe(50 * -(-rows // batch), usual["mlp"], False, batch=batch, width=width)
     return recipe if l2 is None else replace(recipe, weight_decay=l2)

@@ -43,7 +43,7 @@ def test_default_ridge_recovers_an_affine_map_in_the_users_units():
 
 @pytest.fixture
 def brief_training(monkeypatch):
-    monkeypatch.setattr("bc_policy.learn.candidates.STEPS", 500)
+    monkeypatch.setattr("bc_policy.learn.candidates._STEPS", 500)
 
 
 @pytest.mark.parametrize("model", ["ridge", "mlp"])

@@ -13,7 +13,7 @@ from bc_policy.control.sensors import NUMBERS, Sensor
 from bc_policy.data.episode import CORRECTED, UNTAUGHT, Episode
 from bc_policy.data.folder import write_dataset
 from bc_policy.learn.dagger import dagger
-from bc_policy.learn.descent import Recipe
+from bc_policy.learn.fit import Recipe
 from bc_policy.learn.mlp import train_mlp
 from bc_policy.learn.samples import lesson_of
 from bc_policy.learn.stability import spectral_radius

@@ -92,7 +92,10 @@ def _episode(number: int, rows: slice, columns: dict[str, np.ndarray]) -> dict[s
 
 
 def _statistics(values: np.ndarray) -> dict[str, list[float]]:
-    values, shares = values.astype(float), (1, 10, 50, 90, 99)
-    found = {name: getattr(values, name)(axis=0) for name in ("min", "max", "mean", "std")}
-    found |= {f"q{share:02d}": x for share, x in zip(shares, np.percentile(values, shares, axis=0))}
+    ordered, shares = np.array(values.T, order="C"), (1, 10, 50, 90, 99)
+    ordered.sort()  # several times faster than the percentiles' own search of each column
+    columns = ordered.astype(float)
+    found = {name: getattr(columns, name)(axis=1) for name in ("min", "max", "mean", "std")}
+    percentiles = np.percentile(columns, shares, axis=1, overwrite_input=True)
+    found |= {f"q{share:02d}": x for share, x in zip(shares, percentiles)}
     return {name: value.tolist() for name, value in found.items()} | {"count": [len(values)]}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from bc_policy.control.network import Network
 from bc_policy.learn import AUTO, CLOSED_FORM
 from bc_policy.learn.moments import Moments
@@ -55,3 +57,4 @@ class Fit:
     notes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
     moments: Moments | None = None  # of the states and the actions, where they are at hand
+    squares: np.ndarray | None = None  # likewise, each output's mean squared error in training

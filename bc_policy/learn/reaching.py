@@ -36,6 +36,8 @@ def fit_reaching(blank: Policy, lessons: list[Lesson], options: Options) -> tupl
         if merit == (True, 1.0):
             break
     _, policy, fit = max(results, key=lambda result: result[0])
+    errors = np.vstack([policy.network(features) - lesson.actions for lesson, features in rows])
+    fit.squares = np.mean(errors**2, axis=0)
     fit.summary["choice"] = (
         "It heads for a goal through the arm's Jacobian. No other candidate reached more goals in "
         "closed loop, and no simpler one fitted as well."

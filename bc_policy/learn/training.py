@@ -145,7 +145,7 @@ def _errors(policy: Policy, moments: Moments, data: Matrices) -> np.ndarray:
 def _summary(policy: Policy, fit: Fit, data: Matrices) -> dict:
     """`data` holds the rows that were trained on."""
     moments = fit.moments or Moments.of(data.states, data.actions)
-    errors, width = _errors(policy, moments, data), moments.width
+    errors = _errors(policy, moments, data) if fit.squares is None else fit.squares
     if not np.isfinite(errors).all():
         raise InputError("Training diverged: the data holds numbers too large to fit.")
     return {
@@ -157,8 +157,8 @@ def _summary(policy: Policy, fit: Fit, data: Matrices) -> dict:
         "model": policy.model,
         "notes": fit.notes,
         "details": {
-            "input_ranges": np.column_stack((moments.low, moments.high))[:width].tolist(),
-            "action_spread": moments.spread()[width:].tolist(),
+            "input_ranges": np.column_stack((moments.low, moments.high))[: moments.width].tolist(),
+            "action_spread": moments.spread()[moments.width :].tolist(),
             **fit.details,
         },
     }

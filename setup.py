@@ -74,7 +74,7 @@ setup(
         "lz4",
         "ruamel.yaml",
         "zstandard",
-        "rich>=11",
+        "rich>=12.4",
     ],
     extras_require=EXTRAS,
     entry_points={

@@ -10,13 +10,16 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from typing import NoReturn
 
+from bc_policy.cli._progress import at_work
 from bc_policy.errors import InputError, run_program
 from bc_policy.learn.ranks import ranks
 
 _SHARED = ("train", "finetune", "dagger")  # under torchrun, the first process runs any other alone
+_TALKING = ("check", "console", "demo")  # these say themselves what they are doing
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         leads = ranks().own == 0
         if not (leads or arguments.verb in _SHARED):
             return 0
-        result = arguments.run(arguments)
+        with at_work(arguments.verb) if leads and arguments.verb not in _TALKING else nullcontext():
+            result = arguments.run(arguments)
         if leads:
             print(json.dumps(result.values) if arguments.json else "\n".join(result.lines))
         return result.status

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from bc_policy.cli.common import Result, add_output, add_task, command, names, progress, task_of
+from bc_policy.cli._progress import progress
+from bc_policy.cli.common import Result, add_output, add_task, command, names, task_of
 from bc_policy.errors import check_choice
 
 

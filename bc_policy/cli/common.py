@@ -1,22 +1,18 @@
 """What the verbs share: options, progress, results, and care with output files."""
 
 import shlex
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bc_policy.errors import InputError
-from bc_policy.learn.ranks import ranks
 from bc_policy.sim import TASK_NAMES
 
 if TYPE_CHECKING:
     from bc_policy.control.policy import Policy
     from bc_policy.sim.task import Task
-
-T = TypeVar("T")
 
 
 class Result(NamedTuple):
@@ -116,16 +112,6 @@ def task_for(policy: "Policy", arguments: Namespace) -> "Task":
     setting = policy.require_setting()
     bundled = any(task.is_own_arm(setting.urdf) for task in TASKS.values())
     return task_of(arguments, "" if bundled else setting.urdf, setting.tip_link)
-
-
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """Show a bar on standard error, if that is a terminal."""
-    if not sys.stderr.isatty() or ranks().own:
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
 def command(*words: object) -> str:

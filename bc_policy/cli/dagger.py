@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
     add_task,
     check_replaceable,
-    progress,
     task_for,
     user_path,
     whole_number,

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_task,
     check_replaceable,
-    progress,
     task_for,
     user_path,
 )

@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
+from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
     add_task,
     check_replaceable,
     number,
-    progress,
     task_for,
     user_path,
     whole_number,

@@ -3,6 +3,7 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
@@ -10,7 +11,6 @@ from bc_policy.cli.common import (
     command,
     names,
     number,
-    progress,
     user_path,
 )
 

@@ -2,13 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
+from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
     add_seed,
     check_replaceable,
     command,
-    progress,
     user_path,
 )
 from bc_policy.learn import MODELS, PRESETS

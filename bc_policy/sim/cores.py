@@ -1,5 +1,7 @@
 """Shares episodes out among all cores. Each has its own seed, so the result is the same on any."""
 
+import os
+import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -28,9 +30,12 @@ def on_workers(run: Callable[[range], Iterable[T]], numbers: range, users: int =
     cores = max(cpu_count() // users, 1)
     size = min(max(len(numbers) // (cores * _SHARES_A_CORE), 1), _LARGEST_SHARE)
     shares = (numbers[first : first + size] for first in range(0, len(numbers), size))
-    for results in Parallel(cores, return_as="generator")(delayed(_listed)(run, s) for s in shares):
+    jobs = (delayed(_listed)(run, share, os.getpid()) for share in shares)
+    for results in Parallel(cores, return_as="generator")(jobs):
         yield from results
 
 
-def _listed(run: Callable[[range], Iterable[T]], numbers: range) -> list[T]:
+def _listed(run: Callable[[range], Iterable[T]], numbers: range, caller: int) -> list[T]:
+    if os.getpid() != caller:  # which ends its workers after Ctrl-C, without their tracebacks
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     return list(run(numbers))

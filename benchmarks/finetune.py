@@ -13,8 +13,11 @@ SEEDS = (3011, 3012, 3013)
 TRIALS = 50
 # How many demonstrations, and under which conditions.
 WEAK = {"cable": (4, ""), "push": (1, "sensor_noise: 0.01\nlatency: 0.3")}
-TRAINING = "friction: [1, 3]\nmass: [0.4, 2.5]"
-BEYOND = "friction: [3.1, 3.6]\nmass: [2.6, 4]"
+# The ranges of randomised training, and those beyond them.
+RANGES = {
+    "cable": ("friction: [1, 3]\nmass: [0.4, 2.5]", "friction: [3.1, 3.6]\nmass: [2.6, 4]"),
+    "push": ("friction: [0.8, 2.5]", "friction: [2.6, 3.2]"),
+}
 
 
 def verb(*words: object) -> dict:
@@ -49,11 +52,11 @@ def weak(name: str, seed: int, options: list[str]) -> list:
 
 def beyond(name: str, seed: int, options: list[str]) -> list:
     clone(name, seed, 15)
-    cells = [name, seed]
-    for ranges in ("", TRAINING):
+    cells, (training, outside) = [name, seed], RANGES[name]
+    for ranges in ("", training):
         trials = "--task", name, "--seed", seed, *randomised(ranges)
         verb("finetune", "clone", *trials, *options, "-o", "tuned")
-        cells.append(passed("tuned", name, seed, BEYOND))
+        cells.append(passed("tuned", name, seed, outside))
     return cells
 
 

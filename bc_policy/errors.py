@@ -36,6 +36,10 @@ def listing(names: Iterable[object], most: int = 40) -> str:
     return ", ".join(texts[:most]) + more if texts else "none"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def check_choice(what: str, value: object, choices: Iterable[object]) -> None:
     """Refuse a value that is not among the choices, and list them."""
     valid = list(choices)

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from bc_policy.cli.common import Result, add_robot, add_seed, command, task_of, user_path
-from bc_policy.errors import InputError
+from bc_policy.errors import InputError, counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,5 +52,5 @@ def run(arguments: Namespace) -> Result:
     following = command("bc_policy", "train", dataset, "-o", "policy.npz")
     return Result(
         {"episodes": episodes},
-        [f"{dataset} has {episodes} episodes. Next: {following}"] * bool(episodes),
+        [f"{dataset} has {counted(episodes, 'episode')}. Next: {following}"] * bool(episodes),
     )

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from bc_policy.cli.common import Result, command, user_path
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import InputError, counted, listing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,7 +49,9 @@ def run(arguments: Namespace) -> Result:
         if action == "drop":
             lines.append(f"To undo: {command('bc_policy', 'episodes', 'restore', path, *names)}")
     count = len(folder.episode_files(path))
-    return Result({"episodes": count, "notes": lines}, [*lines, f"{path} has {count} episodes."])
+    return Result(
+        {"episodes": count, "notes": lines}, [*lines, f"{path} has {counted(count, 'episode')}."]
+    )
 
 
 def _listed(path: Path) -> Result:
@@ -64,4 +66,6 @@ def _listed(path: Path) -> Result:
         for episode in listed
     ]
     values = {"episodes": len(listed), "list": listed, "dropped": dropped}
-    return Result(values, [*lines, f"{len(listed)} episodes. Dropped: {listing(dropped)}."])
+    return Result(
+        values, [*lines, f"{counted(len(listed), 'episode')}. Dropped: {listing(dropped)}."]
+    )

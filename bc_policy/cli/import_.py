@@ -13,6 +13,7 @@ from bc_policy.cli.common import (
     number,
     user_path,
 )
+from bc_policy.errors import counted
 
 _DIAGNOSED_FRAMES = 500_000  # longer recordings are left to `inspect`, which needs more memory
 
@@ -112,7 +113,7 @@ def run(arguments: Namespace) -> Result:
         [
             *imported.taken,
             *found,
-            f"Wrote {len(dataset.episodes)} episodes, {dataset.frames} frames, "
+            f"Wrote {counted(len(dataset.episodes), 'episode')}, {dataset.frames} frames, "
             f"to {arguments.output}.",
             f"Next: {command('bc_policy', 'train', arguments.output, '-o', 'policy.npz')}",
         ],

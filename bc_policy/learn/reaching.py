@@ -96,6 +96,11 @@ def _fit_model(blank: Policy, rows: list[_Rows], options: Options) -> tuple[_Mer
             f"The policy heads for its goal, and passes up to {detour:.2f} m from the "
             "demonstrated paths. It does not repeat detours."
         )
+    if 2 * reached(best) < len(trials):
+        result.notes.append(
+            "It misses most goals, so do not rely on it. Each demonstration should end at its "
+            "goal; `bc_policy inspect` names those that do not."
+        )
     result.details["stray_m"] = stray(replays(best))
     return merit(best), result
 

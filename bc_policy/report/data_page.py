@@ -5,6 +5,7 @@ import numpy as np
 from bc_policy.control.sensors import sensor_names
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.episode import Dataset, Episode, Matrices
+from bc_policy.errors import counted
 from bc_policy.report import data_plots
 from bc_policy.report.checks.timing import rate_of
 from bc_policy.report.naming import episode_names, named_tables, timed_episodes
@@ -20,7 +21,7 @@ _COVERAGE = "A policy is to be trusted only near where it was taught."
 def data_page(data: Dataset | Matrices, name: str, found: list[str]) -> Page:
     page = Page(f"Demonstrations: {name}")
     duration = "" if data.duration is None else f", {data.duration:.1f} s"
-    page.text(f"{len(data.episodes)} episodes, {data.frames} frames{duration}.")
+    page.text(f"{counted(len(data.episodes), 'episode')}, {data.frames} frames{duration}.")
     if len(data.episodes) > _MAX_DRAWN:
         page.text("The findings cover every episode. Lines are drawn for an even sample of them.")
     page.findings(found)

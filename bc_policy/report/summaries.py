@@ -7,7 +7,7 @@ from bc_policy.control.network import COSINE
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import CAMERA_KINDS, Sensor
 from bc_policy.data.episode import Dataset, Matrices
-from bc_policy.errors import listing
+from bc_policy.errors import counted, listing
 from bc_policy.learn.stability import NEUTRAL, is_stable
 from bc_policy.report.checks.timing import rate_of
 from bc_policy.report.units import (
@@ -43,7 +43,7 @@ def _sensor_line(sensor: Sensor) -> str:
 def describe_data(data: Dataset | Matrices) -> Summary:
     from bc_policy.report.findings import findings  # slow to load, and `train` does without
 
-    lines = [f"{len(data.episodes)} episodes, {data.frames} frames."]
+    lines = [f"{counted(len(data.episodes), 'episode')}, {data.frames} frames."]
     joints: list[str] = []
     found = findings(data)
     if isinstance(data, Matrices):
@@ -80,7 +80,8 @@ def describe_training(policy: Policy) -> list[str]:
         return [f"{policy.model}, with no record of its training."]
     preset = f", {summary['preset']} preset" if summary["preset"] else ""
     lines = [
-        f"{policy.model}{preset}: {summary['samples']} samples from {summary['episodes']} episodes."
+        f"{policy.model}{preset}: {summary['samples']} samples from "
+        f"{counted(summary['episodes'], 'episode')}."
     ]
     errors = f"Mean squared error: {summary['train_mse']:.3g} in training"
     if "validation_mse" in summary:

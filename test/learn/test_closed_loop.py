@@ -83,3 +83,9 @@ def test_a_torque_policy_at_its_goal_holds_against_gravity(task):
     policy = bc_policy.train(as_dataset(task, runs, "joint_torque"))
     torque = policy(np.r_[task.ready, np.zeros(9)])
     assert torque == pytest.approx(task.robot.dynamics.gravity(task.ready)) and abs(torque[2]) > 10
+
+
+def test_demonstrations_that_lead_away_from_their_goals_get_a_warning(demos, policy):
+    astray = [replace(e, action=-e.action) for e in demos.episodes[:2]]
+    notes = bc_policy.train(replace(demos, episodes=astray), "ridge").training["notes"]
+    assert any("misses most goals" in note for note in notes) and not policy.training["notes"]

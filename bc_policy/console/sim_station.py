@@ -10,10 +10,11 @@ import numpy as np
 from bc_policy.console import station
 from bc_policy.console.screen import PERIOD_S
 from bc_policy.console.station import Status
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import sensor_spans
 from bc_policy.control.spaces import JointVelocity
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.step import Controller
 from bc_policy.data.appender import Appender
 from bc_policy.data.messages import ACTION_TOPIC, JOINT_STATE, JointStateEncoder
 from bc_policy.errors import InputError

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.limits import Vector
 from bc_policy.control.setting import NOTHING
-from bc_policy.control.step import FINISHED, POLICY, Controller, Inputs
+from bc_policy.control.step import FINISHED, POLICY, Controller
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot

@@ -1,27 +1,21 @@
 """The control step, which the executor and every simulated rollout share."""
 
 import math
-from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bc_policy.control.following import FollowingMonitor
+from bc_policy.control.inputs import TWIST_TIMEOUT_S, Inputs, input_problem
 from bc_policy.control.limits import DEFAULT_LIMITS, Limiter, Limits, Vector
 from bc_policy.control.pilot import Pilot
 from bc_policy.control.policy import Policy
-from bc_policy.control.sensors import Sensor, sensor_names
-from bc_policy.control.setting import NOTHING
-from bc_policy.errors import listing
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
-STATE_TIMEOUT_S = 0.1
-GRIPPER_TIMEOUT_S = 0.5  # grippers report slowly
 LATE_S = 0.1  # a step that comes this long after the last one is a fault
-TWIST_TIMEOUT_S = 0.2
 
 # The Jacobian's inverse is the dearest part of a step, and changes by about 1% in this time.
 _JACOBIAN_PERIOD_S = 0.0095
@@ -35,27 +29,6 @@ _HOME_REACHED = 0.002  # rad
 # Who chose an action. A correction is an operator's twist that overrides a policy.
 TELEOP, CORRECTION, POLICY, HOME, HOLD = "teleop", "correction", "policy", "home", "hold"
 FINISHED = "the policy finished"
-
-
-@dataclass(slots=True)
-class Inputs:
-    """The newest of everything, in the root frame. Times are of arrival, on the step's clock."""
-
-    q: Vector
-    qd: Vector
-    state_time: float = -math.inf
-    goal: np.ndarray | None = None  # a position; for a pose, then a rotation vector
-    twist: np.ndarray | None = None  # linear, then angular
-    twist_time: float = -math.inf
-    jog: np.ndarray | None = None  # joint velocities, in place of the twist
-    gripper: float = math.nan  # its measured closure
-    gripper_time: float = -math.inf
-    force: Vector | None = None  # on the tool; None if there is no sensor
-    force_time: float = -math.inf
-    sensors: np.ndarray = field(default_factory=NOTHING.copy)
-    sensor_times: list[float] = field(default_factory=list)
-    sensor_timeouts: list[float] = field(default_factory=list)  # if not those of a joint state
-    enabled: bool = True  # false while an enable button is up, or a goal is still being placed
 
 
 class Controller:
@@ -106,7 +79,7 @@ class Controller:
     def missing(self, now: float, inputs: Inputs) -> list[str]:
         """What keeps a run from starting."""
         missing = []
-        if problem := self._input_problem(now, inputs):
+        if problem := input_problem(now, inputs, self.robot.joints, self._pilot):
             missing.append(f"usable input ({problem})")
         if self._pilot and self._pilot.setting.needs_goal and inputs.goal is None:
             missing.append("a goal")
@@ -157,7 +130,7 @@ class Controller:
             elapsed, self._last_step = now - self._last_step, now
             if not 0 <= elapsed <= LATE_S:
                 self.stop(f"the control loop stalled for {elapsed:.2f} s", fault=True)
-            elif problem := self._input_problem(now, inputs) or self._look(now, inputs):
+            elif problem := self._look(now, inputs):
                 self.stop(problem, fault=True)
             else:
                 request = self._choose(now, elapsed, inputs)
@@ -173,7 +146,7 @@ class Controller:
         if not self.running or now + self._soon < self._next_jacobian:
             return
         inverted, self._next_jacobian = self.robot.inverted, now
-        if problem := self._input_problem(now, inputs) or self._look(now, inputs):
+        if problem := self._look(now, inputs):
             self.stop(problem, fault=True)
             return
         self._next_jacobian += self._soon
@@ -184,28 +157,10 @@ class Controller:
             self._weigh_novelty()
             self._novelty_due += 2 * self._soon
 
-    def _input_problem(self, now: float, inputs: Inputs) -> str:
-        if now - inputs.state_time > STATE_TIMEOUT_S:
-            return _stale("joint state", now - inputs.state_time)
-        if not math.isfinite(sum(inputs.q)):
-            bad = [name for name, q in zip(self.robot.joints, inputs.q) if not math.isfinite(q)]
-            return f"the position of {', '.join(bad)} is not finite"
-        if inputs.force is not None:
-            if now - inputs.force_time > STATE_TIMEOUT_S:
-                return _stale("wrench", now - inputs.force_time)
-            if not math.isfinite(sum(inputs.force)):
-                return "the wrench is not finite"
-        if self._pilot and self._pilot.reads_gripper:
-            if now - inputs.gripper_time > GRIPPER_TIMEOUT_S:
-                return _stale("gripper state", now - inputs.gripper_time)
-            if not math.isfinite(inputs.gripper):
-                return "the gripper's position is not finite"
-        if self._pilot and self._pilot.setting.sensors:
-            return _sensor_problem(now, inputs, self._pilot.setting.sensors)
-        return ""
-
     def _look(self, now: float, inputs: Inputs) -> str:
-        """Bring the kinematics up to date, and say so if the arm is not following."""
+        """Bring the kinematics up to date, and say what is wrong with the inputs or the arm."""
+        if problem := input_problem(now, inputs, self.robot.joints, self._pilot):
+            return problem
         if now < self._next_jacobian:
             self.robot.nudge(np.array(inputs.q))
             return ""
@@ -266,18 +221,3 @@ class Controller:
         self._under_way = self._under_way or novelty < _WARY_FROM
         wary = max(novelty - _WARY_FROM, 0.0) / (1 - _WARY_FROM)
         self._pace, self._novelty_due = 1 - wary * (1 - _WARY_SPEED), _NOVELTY_PERIOD_S
-
-
-def _sensor_problem(now: float, inputs: Inputs, sensors: list[Sensor]) -> str:
-    if len(inputs.sensor_times) != len(sensors):
-        return f"nothing reads {listing(sensor.topic for sensor in sensors)}"
-    for sensor, came, timeout in zip_longest(sensors, inputs.sensor_times, inputs.sensor_timeouts):
-        if now - came > (timeout or STATE_TIMEOUT_S):
-            return _stale(f"message on {sensor.topic}", now - came)
-    if not math.isfinite(inputs.sensors.sum()):
-        return f"{sensor_names(sensors)[np.isfinite(inputs.sensors).argmin()]} is not finite"
-    return ""
-
-
-def _stale(what: str, age: float) -> str:
-    return f"no {what} has come" if math.isinf(age) else f"the newest {what} is {age:.2f} s old"

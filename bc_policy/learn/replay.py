@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.pilot import Pilot
 from bc_policy.control.policy import Policy
 from bc_policy.control.rollout import IdealPlant, Judge, Trial, roll_out
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.step import Controller
 from bc_policy.learn.samples import Lesson, is_moving
 
 _PERIOD_S = 0.04

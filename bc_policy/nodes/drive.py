@@ -7,9 +7,10 @@ from dataclasses import fields
 
 from sensor_msgs.msg import JointState
 
+from bc_policy.control.inputs import STATE_TIMEOUT_S, Inputs
 from bc_policy.control.limits import Limits
 from bc_policy.control.spaces import JointTorque
-from bc_policy.control.step import LATE_S, STATE_TIMEOUT_S, Controller, Inputs
+from bc_policy.control.step import LATE_S, Controller
 from bc_policy.data.messages import ACTION_TOPIC, JointStateEncoder
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes import heartbeat

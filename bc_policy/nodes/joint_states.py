@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 
-from bc_policy.control.step import Inputs
+from bc_policy.control.inputs import Inputs
 from bc_policy.data.messages import JointLayout, JointLayouts
 from bc_policy.errors import InputError, listing
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from bc_policy.control.inputs import STATE_TIMEOUT_S, Inputs
 from bc_policy.control.laws import EffortLaw, PositionLaw, VelocityLaw
 from bc_policy.control.limits import Vector
-from bc_policy.control.step import STATE_TIMEOUT_S, Inputs
 from bc_policy.data.messages import encode_floats
 from bc_policy.nodes.parameters import EFFORT, RECORDER, TRAJECTORY, VELOCITY
 from bc_policy.nodes.runtime import Runtime

@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 from std_msgs.msg import Bool, Float64
 
+from bc_policy.control.inputs import GRIPPER_TIMEOUT_S, STATE_TIMEOUT_S, TWIST_TIMEOUT_S
 from bc_policy.control.sensors import on_topics
 from bc_policy.control.setting import Gripper
-from bc_policy.control.step import GRIPPER_TIMEOUT_S, STATE_TIMEOUT_S, TWIST_TIMEOUT_S
 from bc_policy.nodes.encoder import EncoderProcess
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import MatchingInlet

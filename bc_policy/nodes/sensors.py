@@ -14,10 +14,10 @@ import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped
 from rclpy.serialization import deserialize_message
 
+from bc_policy.control.inputs import STATE_TIMEOUT_S
 from bc_policy.control.limits import Vector
 from bc_policy.control.sensors import MAX_COLUMNS, NUMBERS, Sensor
 from bc_policy.control.setting import NOTHING
-from bc_policy.control.step import STATE_TIMEOUT_S
 from bc_policy.data.camera_messages import CAMERA_TYPES, POINT_CLOUD, frame_of, placed_cloud
 from bc_policy.data.messages import decode
 from bc_policy.data.poses import placed_poses

@@ -11,7 +11,7 @@ from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, WrenchStamped
 from rclpy.serialization import deserialize_message
 
 from bc_policy.control.goals import goal_in_root
-from bc_policy.control.step import Inputs
+from bc_policy.control.inputs import Inputs
 from bc_policy.errors import InputError
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import Inlet, LatchedInlet, MatchingInlet

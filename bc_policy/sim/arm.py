@@ -4,10 +4,10 @@ import mujoco
 import numpy as np
 
 from bc_policy.control.dynamics import ROTOR_INERTIA
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.laws import EffortLaw
 from bc_policy.control.limits import Vector
 from bc_policy.control.rollout import Trial
-from bc_policy.control.step import Inputs
 from bc_policy.errors import InputError
 from bc_policy.sim import soft_body
 from bc_policy.sim.furnishing import furnish, wxyz

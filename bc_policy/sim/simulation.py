@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.rollout import Sight
 from bc_policy.control.setting import NOTHING, State
 from bc_policy.control.spaces import JointVelocity
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.step import Controller
 from bc_policy.errors import InputError
 from bc_policy.sim.runs import PERIOD_S, plant_for
 from bc_policy.sim.task import LIVE, episode_rng

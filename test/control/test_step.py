@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bc_policy.control.familiar import Familiar
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.network import Network
 from bc_policy.control.rollout import IdealPlant, Trial
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.step import Controller
 
 PERIOD = 0.002
 UP = np.array([0, 0, 0.1, 0, 0, 0.0])

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.inputs import Inputs
 from bc_policy.control.rollout import Trial
 from bc_policy.control.setting import Gripper
-from bc_policy.control.step import Controller, Inputs
+from bc_policy.control.step import Controller
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.sim.arm import SimulatedArm
 

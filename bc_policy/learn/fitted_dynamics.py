@@ -130,8 +130,13 @@ def _sparse_slopes(inputs: np.ndarray, steps: np.ndarray, lags: dict[int, int]) 
     scales[: len(terms)] = np.sqrt((halves[0] + halves[1]).diagonal()[: len(terms)] / len(table))
     terms /= scales[: len(terms), None]
     halves = [half / np.outer(scales, scales) for half in halves]
-    kept = [[*range(len(terms)), column] for column in range(len(terms), len(scales))]
-    return np.array([_sparse_fit([half[np.ix_(k, k)] for half in halves]) @ terms for k in kept])
+    size, total, slopes = len(terms), halves[0] + halves[1], np.zeros((steps.shape[1], len(unit)))
+    dense = np.linalg.lstsq(total[:size, :size], total[:size, size:], 1e-13)[0]
+    explained = (dense * total[:size, size:]).sum(axis=0)  # no fewer terms can explain more
+    for column in np.flatnonzero(explained > _EXPLAINED * total.diagonal()[size:]):
+        kept = np.ix_(*[[*range(size), size + column]] * 2)
+        slopes[column] = _sparse_fit([half[kept] for half in halves]) @ terms
+    return slopes
 
 
 def _sparse_fit(halves: list[np.ndarray]) -> np.ndarray:

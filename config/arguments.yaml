@@ -13,6 +13,9 @@ max_joint_velocity: 'In rad/s; the URDF''s limits apply too. From 0.001 to 20. D
 max_joint_acceleration: 'In rad/s². From 0.01 to 1000. Default: 4.0.'
 max_novelty: 'How far from its demonstrations a policy may go, in margins. It slows from 70% of this.
   From 0.01 to 1000000000. Default: 1.0.'
+max_lead: 'How far a position target may lead the arm, in rad. 0: the policy''s own, or else 0.05. From
+  0 to 0.5.'
+speed_scaling_topic: A Float64 topic with the percentage of its speed that the arm may use.
 tip_offset: The tool point, as x,y,z in m in the tip link's frame.
 workspace: 'A box for the tool point: least x,y,z, then greatest, in m. Empty: a policy''s own.'
 wrench_topic: A WrenchStamped topic, for the force limit.
@@ -24,8 +27,9 @@ dry_run: 'Publish commands on executor_node/dry_run, and none to the arm. Defaul
 priority: 'The loop''s SCHED_FIFO priority, where permitted. 0: none. From 0 to 98.'
 cpu: 'The core to pin the loop to. -1: any. From -1 to 4095. Default: -1.'
 teleop: 'How demonstrations are given. With hand and passive, no executor is launched. One of: twist,
-  gamepad, hand, passive. Default: twist.'
+  gamepad, leader, hand, passive. Default: twist.'
 teleop_frame: 'The axes of twists that name none: base, tool, or a link. Default: base.'
+leader_topic: 'The leader arm''s JointState topic, for teleop:=leader. Default: leader/joint_states.'
 gripper_joint: 'The gripper''s joint in the joint states. Empty: no gripper.'
 gripper_open: That joint's position when open. From -1000000 to 1000000.
 gripper_closed: That joint's position when closed. From -1000000 to 1000000.
@@ -39,4 +43,6 @@ sensors: 'Topics of poses, images, clouds or any numbers for the policy to see; 
 task: 'The simulated task. Empty: reach. One of: planar, reach, reach_pose, push, pick_place, wipe,
   cable, cloth.'
 state_rate: 'Simulated joint states a second. From 20 to 5000. Default: 500.0.'
+trials: 'Which simulated trials to draw. execute.launch.py takes those that no recording has. One of:
+  teaching, evaluation. Default: teaching.'
 seed: Seeds the simulated starts and goals. From 0 to 2147483648.

@@ -16,7 +16,8 @@ from bc_policy.sim.props import SIMULATED_GRIPPER
 EXECUTOR, RECORDER, SIM, WATCHDOG = "executor_node", "recorder_node", "sim_node", "watchdog_node"
 GAMEPAD_NODE, VIEWER, ENCODER = "gamepad_node", "viewer_node", "encoder_node"
 KINDS = VELOCITY, POSITION, EFFORT, TRAJECTORY = "velocity", "position", "effort", "trajectory"
-TELEOPS = TWIST, GAMEPAD, HAND, PASSIVE = "twist", "gamepad", "hand", "passive"
+TELEOPS = TWIST, GAMEPAD, LEADER, HAND, PASSIVE = "twist", "gamepad", "leader", "hand", "passive"
+TRIALS = TEACHING, EVALUATION = "teaching", "evaluation"
 
 _ARM = (EXECUTOR, RECORDER, SIM)
 _BOTH = (EXECUTOR, RECORDER)
@@ -118,6 +119,15 @@ PARAMETERS = {
         "How far from its demonstrations a policy may go, in margins. It slows from 70% of this.",
         bounds=(0.01, 1e9),
     ),
+    "max_lead": Parameter(
+        0.0,
+        (EXECUTOR,),
+        "How far a position target may lead the arm, in rad. 0: the policy's own, or else 0.05.",
+        bounds=(0, 0.5),
+    ),
+    "speed_scaling_topic": Parameter(
+        "", (EXECUTOR,), "A Float64 topic with the percentage of its speed that the arm may use."
+    ),
     "tip_offset": Parameter(
         [],
         (EXECUTOR,),
@@ -165,6 +175,9 @@ PARAMETERS = {
     "teleop_frame": Parameter(
         "base", (EXECUTOR,), "The axes of twists that name none: base, tool, or a link."
     ),
+    "leader_topic": Parameter(
+        "leader/joint_states", (EXECUTOR,), "The leader arm's JointState topic, for teleop:=leader."
+    ),
     "gripper_joint": Parameter(
         "", _ARM, "The gripper's joint in the joint states. Empty: no gripper."
     ),
@@ -172,7 +185,7 @@ PARAMETERS = {
     "gripper_closed": Parameter(0.0, _ARM, "That joint's position when closed.", bounds=_ANY),
     "gripper_interface": Parameter(
         "",
-        (EXECUTOR, SIM),
+        _ARM,
         "The gripper's action or position topic. Empty: the arm's own controller.",
     ),
     "gripper_effort": Parameter(
@@ -196,6 +209,12 @@ PARAMETERS = {
     ),
     "task": Parameter("", (SIM, VIEWER), "The simulated task. Empty: reach.", choices=TASK_NAMES),
     "state_rate": Parameter(500.0, (SIM,), "Simulated joint states a second.", bounds=(20, 5000)),
+    "trials": Parameter(
+        TEACHING,
+        (SIM,),
+        "Which simulated trials to draw. execute.launch.py takes those that no recording has.",
+        choices=TRIALS,
+    ),
     "seed": Parameter(0, (SIM,), "Seeds the simulated starts and goals.", bounds=(0, 2**31)),
 }
 

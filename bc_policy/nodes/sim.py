@@ -23,13 +23,13 @@ from bc_policy.errors import InputError, listing
 from bc_policy.nodes.inlets import LATCHED, Inlet
 from bc_policy.nodes.onlooker import OBJECTS_TOPIC
 from bc_policy.nodes.pacing import Every
-from bc_policy.nodes.parameters import gripper_of
+from bc_policy.nodes.parameters import TEACHING, gripper_of
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.sim_controllers import SimulatedController
 from bc_policy.sim.arm import SimulatedArm
 from bc_policy.sim.camera import Camera
 from bc_policy.sim.drawing import Moment
-from bc_policy.sim.task import LIVE, Task, episode_rng
+from bc_policy.sim.task import EVALUATION, LIVE, Task, episode_rng
 from bc_policy.sim.tasks import make_task
 
 _LONGEST_STEP_S = 0.1
@@ -139,7 +139,7 @@ class SimNode:
         self._arm = SimulatedArm(task)
         gripper, holding = gripper_of(settings), self._arm if task.gripper else None
         self._gripper = _SimulatedGripper(runtime, gripper, holding) if gripper else None
-        trial = task.draw(episode_rng(settings.seed, LIVE, 0))._replace(start=task.ready)
+        trial = self._draw(0)._replace(start=task.ready)
         self._arm.reset(trial)
         self._episode = 0
 
@@ -169,8 +169,13 @@ class SimNode:
         q, qd = ([values[index] for index in self._order] for values in self._arm.read())
         self._states.publish(self._encode(time.time_ns(), q, qd, [math.nan] * len(q)))
 
+    def _draw(self, episode: int) -> Trial:
+        settings = self._runtime.settings
+        stream = LIVE if settings.trials == TEACHING else EVALUATION
+        return self._task.draw(episode_rng(settings.seed, stream, episode))
+
     def _reset(self) -> str:
-        trial = self._task.draw(episode_rng(self._runtime.settings.seed, LIVE, self._episode))
+        trial = self._draw(self._episode)
         self._episode += 1
         self._controller.read()
         self._controller.reset()

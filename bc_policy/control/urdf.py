@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from bc_policy.control.urdf_limits import joint_limits
 from bc_policy.errors import InputError, check_choice, listing
 from bc_policy.files import PathLike
 
@@ -23,7 +24,11 @@ _UNBOUNDED = 1e9  # stands in for a missing limit, in a form that Pinocchio and 
 
 @dataclass(frozen=True)
 class Joint:
-    """One URDF joint. A limit that the URDF leaves out is infinite."""
+    """One URDF joint, with the tightest of each limit that the URDF states, or else infinity.
+
+    Limits are in rad, or m if it is prismatic, with seconds, and N·m or N. A joint is
+    `continuous` only if nothing bounds its position.
+    """
 
     name: str
     kind: str
@@ -34,6 +39,7 @@ class Joint:
     upper: float
     velocity: float
     effort: float
+    acceleration: float
 
 
 def read_urdf(path: PathLike) -> str:
@@ -45,6 +51,16 @@ def read_urdf(path: PathLike) -> str:
         return ElementTree.tostring(ElementTree.parse(file).getroot(), encoding="unicode")
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{file} is not a URDF: {error}.") from error
+
+
+def _roll_pitch_yaw(quat_xyzw: str) -> tuple[float, float, float]:
+    """By half angles, which stay exact at a pitch of ±90° and need no unit quaternion."""
+    x, y, z, w = map(float, quat_xyzw.split())
+    if not 0 < math.hypot(x, y, z, w) < math.inf:
+        raise ValueError(quat_xyzw)
+    half_sum, half_difference = math.atan2(z + x, w - y), math.atan2(z - x, w + y)
+    pitch = 2 * math.atan2(math.hypot(z - x, w + y), math.hypot(z + x, w - y)) - math.pi / 2
+    return half_sum - half_difference, pitch, half_sum + half_difference
 
 
 class Description:
@@ -62,6 +78,7 @@ class Description:
         self.links = [link.get("name", "") for link in self._xml.findall("link")]
         if self._xml.tag != "robot" or not 0 < len(self.links) <= MAX_LINKS:
             raise InputError(f"A URDF is a <robot> with 1 to {MAX_LINKS} links; this one is not.")
+        self._spell_out_rotations()
         self.joints = {j.name: j for j in map(self._joint, self._xml.findall("joint"))}
         self._above = {joint.child: joint for joint in self.joints.values()}
         roots = [link for link in self.links if link not in self._above]
@@ -76,16 +93,37 @@ class Description:
         for link in (parent, child):
             check_choice(f"link, in the URDF's joint {name!r},", link, self.links)
         try:
-            lower, upper, velocity, effort = (
-                float(given.get("limit", {}).get(key, 0))
-                for key in ("lower", "upper", "velocity", "effort")
-            )
+            limits = joint_limits(element, self._xml)
         except ValueError as error:
             raise InputError(f"The URDF's joint {name!r} has a bad limit: {error}.") from error
-        if kind == "continuous":
-            lower, upper = -math.inf, math.inf
-        velocity, effort = (limit if limit > 0 else math.inf for limit in (velocity, effort))
-        return Joint(name, kind, parent, child, "mimic" in given, lower, upper, velocity, effort)
+        if kind == "continuous" and math.isfinite(limits.upper - limits.lower):
+            kind = "revolute"
+        return Joint(name, kind, parent, child, "mimic" in given, *limits)
+
+    def _spell_out_rotations(self) -> None:
+        """Turn each `quat_xyzw` into `rpy`, which every reader of a URDF knows."""
+        has_quaternions = self._xml.get("version", "1.0").strip() != "1.0"
+        for owner in (*self._xml.findall("joint"), *self._xml.findall("link")):
+            where = f"The origin of the URDF's {owner.tag} {owner.get('name')!r}"
+            for origin in (*owner.findall("origin"), *owner.findall("inertial/origin")):
+                if (quaternion := origin.attrib.pop("quat_xyzw", None)) is None:
+                    continue
+                if "rpy" in origin.attrib:
+                    if has_quaternions:
+                        raise InputError(f"{where} has both rpy and quat_xyzw. Keep one.")
+                elif not has_quaternions:
+                    raise InputError(
+                        f"{where} has quat_xyzw, which ROS ignores in a URDF of version 1.0. "
+                        'Use rpy, or add version="1.1" to <robot>.'
+                    )
+                else:
+                    try:
+                        origin.set("rpy", " ".join(map(repr, _roll_pitch_yaw(quaternion))))
+                    except ValueError as error:
+                        raise InputError(
+                            f"{where} has quat_xyzw={quaternion!r}, which is not a rotation: "
+                            "give four finite numbers, not all zero."
+                        ) from error
 
     def chain(self, link: str) -> list[Joint]:
         """The moving joints between the root and a link, from the root outwards."""

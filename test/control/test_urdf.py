@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from bc_policy import InputError
+from bc_policy.control.dynamics import ROTOR_INERTIA
 from bc_policy.control.robot import Robot
-from bc_policy.control.urdf import read_urdf
+from bc_policy.control.urdf import Description, read_urdf
 from bc_policy.sim.tasks import TASKS
 
 PLANAR = TASKS["planar"].bundled_urdf()
@@ -79,3 +81,95 @@ def test_reads_files_as_editors_save_them(tmp_path, encoding):
 def test_bad_descriptions_are_named(urdf, tip, words):
     with pytest.raises(InputError, match=words):
         Robot(urdf, tip)
+
+
+def one_joint(inside="", kind="revolute", after="", version="1.1", inertial=""):
+    return f"""<robot name="arm" version="{version}">
+      <link name="base"/><link name="tool0"/>
+      <link name="arm"><inertial><origin xyz="0.1 0 0" {inertial}/><mass value="1"/>
+        <inertia ixx="0.2" iyy="0.3" izz="0.4" ixy="0" ixz="0" iyz="0"/></inertial></link>
+      <joint name="turn" type="{kind}"><parent link="base"/><child link="arm"/><axis xyz="0 0 1"/>
+        <limit lower="-2" upper="2" velocity="3" effort="4"/>{inside}</joint>
+      <joint name="flange" type="fixed"><parent link="arm"/><child link="tool0"/>
+        <origin xyz="0.1 0.2 0.3"/></joint>{after}</robot>"""
+
+
+@pytest.mark.parametrize(
+    "xyzw", ["0 0 0.7071 0.7071", "0.5 0.5 -0.5 0.5", "0.1 -0.7 0.1 0.7", "1 0 0 0", "1 -2 3 -4"]
+)
+def test_quaternion_origins_reach_pinocchio_and_mujoco(xyzw):
+    mujoco = pytest.importorskip("mujoco")
+    robot = Robot(one_joint(f'<origin quat_xyzw="{xyzw}"/>', inertial=f'quat_xyzw="{xyzw}"'))
+    turn = Rotation.from_quat(np.array(xyzw.split(), float)).as_matrix()
+    assert robot.rotation == pytest.approx(turn)
+    assert robot.tip == pytest.approx(turn @ (0.1, 0.2, 0.3))
+    about_axis = turn[2] ** 2 @ (0.2, 0.3, 0.4) + 0.1**2
+    assert robot.dynamics.inertia(robot.q)[0, 0] == pytest.approx(about_axis + ROTOR_INERTIA)
+    model = mujoco.MjModel.from_xml_string(robot.description.bare_arm("tool0"))
+    simulated = Rotation.from_quat(np.roll(model.body("arm").quat, -1))
+    assert simulated.as_matrix() == pytest.approx(turn)
+
+
+@pytest.mark.parametrize(
+    ("origin", "version", "words"),
+    [
+        ('quat_xyzw="0 0 1 0" rpy="0 0 0"', "1.1", "both rpy and quat_xyzw"),
+        ('quat_xyzw="0 0 1 0"', "1.0", 'add version="1.1"'),
+        ('quat_xyzw="0 0 0 0"', "1.1", "not a rotation"),
+        ('quat_xyzw="0 0 1"', "1.1", "not a rotation"),
+        ('quat_xyzw="0 0 nan 1"', "1.2", "not a rotation"),
+    ],
+)
+def test_unclear_quaternions_are_refused(origin, version, words):
+    with pytest.raises(InputError, match=f"joint 'turn'.*{words}"):
+        Robot(one_joint(f"<origin {origin}/>", version=version))
+
+
+def soft(bounds):
+    return {"inside": f'<safety_controller k_velocity="10" {bounds}/>'}
+
+
+def commanded(interface, least, most, switch=""):
+    return {
+        "after": f"""<ros2_control><joint name="turn"><command_interface name="{interface}">
+        <param name="min">{least}</param><param name="max">{most}</param>{switch}
+        </command_interface></joint></ros2_control>"""
+    }
+
+
+ENDLESS = {"kind": "continuous"}
+
+
+@pytest.mark.parametrize(
+    ("parts", "limits"),
+    [
+        (soft('soft_lower_limit="-1" soft_upper_limit="1.5"'), (-1, 1.5, 3, 4)),
+        (soft('soft_lower_limit="-9" soft_upper_limit="1.5"'), (-2, 1.5, 3, 4)),
+        (soft('soft_lower_limit="0" soft_upper_limit="0"'), (-2, 2, 3, 4)),
+        (soft(""), (-2, 2, 3, 4)),
+        (soft('soft_upper_limit="1.5"'), (0, 1.5, 3, 4)),
+        (soft("") | ENDLESS, (-np.inf, np.inf, 3, 4)),
+        (soft('soft_lower_limit="-4" soft_upper_limit="4"') | ENDLESS, (-4, 4, 3, 4)),
+        (commanded("position", -9, 1), (-2, 1, 3, 4)),
+        (commanded("position", -1, 1, '<limits enable="false"/>'), (-2, 2, 3, 4)),
+        (commanded("position", "{-pi}", 1), (-2, 2, 3, 4)),
+        (commanded("position", -1, 1) | ENDLESS, (-1, 1, 3, 4)),
+        (commanded("position", -6.283, 6.283) | ENDLESS, (-np.inf, np.inf, 3, 4)),
+        (commanded("velocity", -0.5, 1), (-2, 2, 0.5, 4)),
+        (commanded("effort", -9, 2), (-2, 2, 3, 2)),
+    ],
+)
+def test_the_tightest_limit_that_ros2_control_enforces_holds(parts, limits):
+    robot = Robot(one_joint(**parts))
+    assert np.r_[robot.lower, robot.upper, robot.max_velocity, robot.max_effort].tolist() == [
+        *limits
+    ]
+    assert (robot.description.joints["turn"].kind == "continuous") == np.isinf(limits[0])
+    bare = Description(robot.description.bare_arm("tool0")).joints["turn"]
+    assert (bare.lower, bare.upper) == tuple(np.clip(limits[:2], -1e9, 1e9))
+
+
+def test_acceleration_limits_are_read():
+    stated = one_joint(version="1.2").replace("<limit", '<limit acceleration="2" deceleration="1"')
+    urdfs = one_joint(), stated, one_joint(**commanded("acceleration", -3, 0.5))
+    assert [Description(urdf).joints["turn"].acceleration for urdf in urdfs] == [np.inf, 1, 0.5]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 GAP_S = 0.1  # a silence is a gap when it is longer than this, and than five usual intervals
 UNTAUGHT, DEMONSTRATED, CORRECTED = 0, 1, 2  # values of `Episode.source`
 STILL_RANGE = 0.005  # rad or m; a joint that stays within this range only shows sensor noise
-EPISODE_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "sensors", "source")
+EPISODE_ARRAYS = ("time", "q", "qd", "action", "goal", "gripper", "sensors", "source", "target")
 
 
 def gap_threshold(time: np.ndarray) -> float:
@@ -46,6 +46,10 @@ class Episode:
     the commanded closure, or has no columns. `sensors` has the columns of the dataset's sensors.
     `source` says who chose each action. `notes` say what went wrong in the recording, and `origin`
     what it was imported from. `footage` has each camera's frames, by its topic.
+
+    `target` holds the position targets that the arm's controller had been sent, whatever the action
+    space: N × joints, in rad or m, with a row of NaN where none was in force. It is N × 0 where
+    they are not known.
     """
 
     name: str
@@ -60,14 +64,18 @@ class Episode:
     notes: list[str] = field(default_factory=list)
     origin: str = ""
     footage: dict[str, Footage] = field(default_factory=dict)
+    target: np.ndarray = field(default_factory=lambda: NOTHING)
 
     def __post_init__(self) -> None:
+        if not self.target.size:
+            object.__setattr__(self, "target", np.empty((len(self.time), 0)))
         tables = (self.q, self.qd, self.action, self.goal, self.gripper, self.sensors)
         if not (
             len(self.time)
             and self.time.shape == self.source.shape == self.time.shape[:1]
             and all(table.ndim == 2 and len(table) == len(self.time) for table in tables)
             and self.qd.shape == self.q.shape
+            and self.target.shape in (self.q.shape, (len(self.time), 0))
             and self.goal.shape[1] == 6
             and self.gripper.shape[1] in (0, 2)
         ):
@@ -86,7 +94,7 @@ class Episode:
 
     def widened(self) -> "Episode":
         """The same in double precision. Long recordings are imported in single precision."""
-        names = ("q", "qd", "action")
+        names = ("q", "qd", "action", "target")
         return replace(self, **{n: getattr(self, n).astype(float, copy=False) for n in names})
 
     def part(self, rows: slice) -> "Episode":

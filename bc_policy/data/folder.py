@@ -32,6 +32,7 @@ MANIFEST = "dataset.json"
 _URDF = "robot.urdf"
 _EPISODES = "episodes"
 _DISCARDED = "discarded"
+_OPTIONAL_ARRAYS = {"goal", "action", "sensors", "target"}
 
 
 def is_dataset(path: Path) -> bool:
@@ -133,6 +134,8 @@ def _arrays_by_episode(data: Dataset | Matrices) -> Iterator[dict[str, Any]]:
         arrays = {name: getattr(episode, name) for name in EPISODE_ARRAYS}
         if not episode.has_goal:
             del arrays["goal"]
+        if not episode.target.size:
+            del arrays["target"]
         if episode.action.__array_interface__ == episode.qd.__array_interface__:  # the same memory
             del arrays["action"]
         for index, camera in enumerate(cameras_of(data.sensors)):
@@ -231,13 +234,14 @@ def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
         names = header.state_names, header.action_names
         ends, time = part.episode_ends, arrays.get("time")
         return Matrices(part.states, part.actions, ends, *names, time, [file.stem])
-    joints, needed = len(header.joints), {"notes", *EPISODE_ARRAYS} - {"goal", "action", "sensors"}
+    joints, needed = len(header.joints), {"notes", *EPISODE_ARRAYS} - _OPTIONAL_ARRAYS
     if not needed <= set(arrays) or arrays["q"].shape[1:] != (joints,):
         raise InputError(f"It is not an episode of {joints} joints: it holds {listing(arrays)}.")
     arrays = {
         "action": arrays["qd"].copy(),
         "goal": np.full((len(arrays["q"]), 6), np.nan),
         "sensors": np.empty((len(arrays["q"]), 0)),
+        "target": NOTHING,
     } | arrays
     if arrays["sensors"].shape[1:] != (len(sensor_names(header.sensors)),):
         raise InputError("It has other sensors than the dataset.")

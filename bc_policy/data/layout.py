@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from bc_policy.control.sensors import sensor_names
+from bc_policy.control.setting import NOTHING
 from bc_policy.data.episode import Dataset, Episode, Matrices
-from bc_policy.data.motion import wrapped
+from bc_policy.data.motion import POSITION, wrapped
 from bc_policy.errors import InputError, listing
 
 
@@ -30,6 +31,7 @@ def on_arm(data: Matrices, arm: Dataset) -> Dataset:
         goal=_goals(arm, q, errors),
         gripper=np.hstack((closure, commanded)),
         sensors=sensors,
+        target=action if arm.action_space == POSITION else NOTHING,
     )
     episodes = [
         replace(whole.part(rows), name=str(number))

@@ -57,11 +57,21 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(option, type=names, default=[], metavar="A,B,…", help=meaning)
     for option, (choices, meaning) in {
         "--action-kind": ("position velocity torque other", "what the action's columns command"),
-        "--units": ("rad deg other", "of joint positions; other units make plain matrices"),
+        "--units": (
+            "rad deg range other",
+            "of joint positions; range spreads LeRobot's -100…100 over the URDF's limits, and "
+            "other units make plain matrices",
+        ),
         "--time-unit": ("s ms us ns", "of a CSV file's time column"),
         "--layout": ("textbook", "plain matrices are [q, q̇, goal − tip]; needs --urdf and --rate"),
     }.items():
         add(option, choices=choices.split(), default="", help=meaning)
+    add(
+        "--calibration",
+        default="",
+        metavar="FILE",
+        help="the follower's LeRobot calibration, to convert -100…100, degrees or servo ticks",
+    )
     add("--gripper", type=_gripper, metavar="JOINT,OPEN,CLOSED", help="a gripper and its positions")
     add("--time", default="", metavar="COLUMN", help="the column that holds the time")
     add(

@@ -27,7 +27,7 @@ def import_bags(recordings: Iterable[Recording], options: ImportOptions) -> Impo
         ["time", "time_unit", "rate", "episode", "layout", "action_kind"],
         "a bag has its own times and kinds of message",
     )
-    if options.units == "other":
+    if options.units == "other" or options.of_servos:
         raise InputError("A bag's joints must be in radians or degrees: give --units rad or deg.")
     dataset, taken = None, []
     for recording in recordings:

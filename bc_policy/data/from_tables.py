@@ -1,11 +1,16 @@
 """Makes an arm's dataset of a table if it holds joints in known units, and else plain matrices."""
 
+import re
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from bc_policy.control.sensors import COLOUR, Sensor
+from bc_policy.control.urdf import Description, read_urdf
 from bc_policy.data import folder
+from bc_policy.data.calibration import Motor, match_motors, read_calibration
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.data.gripper import intent
 from bc_policy.data.layout import on_arm
@@ -19,11 +24,13 @@ from bc_policy.data.options import (
     missing_joints,
     widest_reading,
 )
+from bc_policy.data.servo_units import LEGACY_PREFIX, Units, servo_units, stated_form, unit_advice
 from bc_policy.data.table import Table
 from bc_policy.data.timing import Timed, order_rows
 from bc_policy.errors import InputError, check_choice, listing
 
 _KINDS = {POSITION: "position targets", VELOCITY: "velocities", TORQUE: "torques"}
+_DYNAMIXEL_ARMS = ("koch", "omx")  # how their names start in LeRobot
 
 
 class _NotAnArm(Exception):
@@ -43,13 +50,16 @@ def import_table(table: Table, options: ImportOptions) -> Imported:
     if table.export and not (options.state or options.action):
         if not options.layout:
             given = ("urdf", "tip_link", "joints", "gripper", "units", "action_kind")
-            options.refuse(given, "an export says what it holds, unless --state chooses otherwise")
+            options.refuse(
+                [*given, "calibration"],
+                "an export says what it holds, unless --state chooses otherwise",
+            )
         data, said = _as_exported(table, timed), "the state and the action are as exported"
     else:
         try:
             data, said = _as_arm(table, timed, options)
         except _NotAnArm as reason:
-            options.refuse(["sensors"], str(reason))
+            options.refuse(["sensors", "calibration"], str(reason))
             if not options.layout:
                 options.refuse(["urdf", "tip_link", "joints", "gripper"], str(reason))
             data, said = _as_matrices(table, timed)
@@ -99,7 +109,7 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
         raise _NotAnArm("the state is not only joint positions")
     if options.action_kind == "other" or len(table.action) not in (0, len(table.joints)):
         raise _NotAnArm("the action is not a command for each joint")
-    scales, units = _units(table, options)
+    units = _units(table, options)
     if timed.time is None:
         if table.action and not options.urdf:
             raise _NotAnArm("there is no time, which --rate HZ would give")
@@ -107,34 +117,42 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
             "It has no time. Give its rate with --rate HZ, or choose a column with --time: "
             f"{listing(table.groups or table.columns)}."
         )
-    arm, names = _arm(table, options)
+    motors = _motors(table, options)
+    arm, names = _arm(table, options, motors)
+    converted = units is None
+    if units is None:
+        units = servo_units(table, options, arm, names, motors)
+    if unused := [n for n in names if n not in (*arm.joints, arm.gripper and arm.gripper.joint)]:
+        table.remarks.append(f"{listing(unused)} are not the arm's joints, and are left out")
     places = [names.index(joint) for joint in arm.joints]
 
-    def in_si(columns: list[str], values: np.ndarray) -> np.ndarray:
-        own = [table.scales.get(column, scale) for column, scale in zip(columns, scales)]
-        return (values * own)[timed.rows][:, places]
+    def in_si(columns: list[str], values: np.ndarray, positions: bool = True) -> np.ndarray:
+        own = [table.scales.get(column, scale) for column, scale in zip(columns, units.scales)]
+        return (values * own + (units.offsets if positions else 0.0))[timed.rows]
 
-    q = in_si(table.state, table.matrix(table.state))
+    q = in_si(table.state, table.matrix(table.state))[:, places]
     qd, measured = np.full_like(q, np.nan), [name for name in table.velocities if name]
     if measured and len(table.velocities) == len(names):
         unknown = np.full(table.frames, np.nan)
         given = [table.columns.get(name, unknown) for name in table.velocities]
-        qd = in_si(table.velocities, np.column_stack(given))
+        qd = in_si(table.velocities, np.column_stack(given), positions=False)[:, places]
     episodes = [slice(*span) for span in zip([0, *timed.ends], timed.ends)]
     for rows in episodes:
         fill_velocities(timed.time[rows], q[rows], qd[rows])
 
     offered = [table.action] if table.action else table.commands
     arm.action_space, columns = _choose_action(
-        table, [(c, in_si(c, table.matrix(c))) for c in offered], q, qd, options
+        table, [(c, in_si(c, table.matrix(c))[:, places]) for c in offered], q, qd, options
     )
     action, origin = qd, "the measured joint velocities"
     if columns:
-        action = in_si(columns, table.matrix(columns))
+        action = in_si(columns, table.matrix(columns), arm.action_space == POSITION)[:, places]
         if arm.action_space == TORQUE:
             action = table.matrix(columns)[timed.rows][:, places]
         origin = f"{_KINDS[arm.action_space]} in {_named(table, columns)}"
     whole = Episode.of_motion(table.name, timed.time, q, qd, action)
+    if arm.action_space == POSITION:
+        whole = replace(whole, target=action)
     if arm.gripper:
         check_choice("gripper", arm.gripper.joint, names)
         place = names.index(arm.gripper.joint)
@@ -142,7 +160,14 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
             table.state[place],
             *(columns[place : place + 1] * (arm.action_space == POSITION)),
         ]
-        closures = np.asarray(arm.gripper.closure(table.matrix(sources)[timed.rows]))
+        positions = table.matrix(sources)[timed.rows]
+        if converted:
+            positions = positions * units.scales[place] + units.offsets[place]
+            table.remarks.append(
+                f"the gripper is {arm.gripper.joint}, open at {arm.gripper.open:.4g} and closed "
+                f"at {arm.gripper.closed:.4g}"
+            )
+        closures = np.asarray(arm.gripper.closure(positions))
         if len(sources) == 1:
             told = np.concatenate([intent(closures[rows, 0]) for rows in episodes])
             closures = np.column_stack((closures, told))
@@ -158,7 +183,8 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
     velocities = _named(table, measured) if measured else "worked out from the positions"
     return (
         arm,
-        f"the state is {state}, in {units}; velocities are {velocities}; the action is {origin}",
+        f"the state is {state}, in {units.said}; velocities are {velocities}; "
+        f"the action is {origin}",
     )
 
 
@@ -174,28 +200,58 @@ def _filmed(table: Table, episode: Episode, rows: np.ndarray) -> Episode:
     return replace(episode, footage={t: reel.footage(episode.time) for t, reel in reels.items()})
 
 
-def _units(table: Table, options: ImportOptions) -> tuple[list[float], str]:
-    """The factor that turns each joint's positions into SI, and the units in words."""
+def _units(table: Table, options: ImportOptions) -> Units | None:
+    """None for a servo arm's, which depend on its calibration or on its URDF."""
+    if options.calibration and options.units in ("rad", "other"):
+        options.refuse(["calibration"], f"--units {options.units} leaves nothing to convert")
     if options.units == "other":
         raise _NotAnArm("its units are not SI")
+    if options.units == "range" and not (options.urdf or options.calibration):
+        raise InputError("--units range takes each joint's range from the URDF. Add --urdf FILE.")
     default = from_degrees if options.units == "deg" else lambda name: 1.0
-    scales = [table.scales.get(name, default(name)) for name in table.state]
+    scales = np.array([table.scales.get(name, default(name)) for name in table.state])
+    units = partial(Units, scales, np.zeros(len(scales)))
     if all(name in table.scales or is_gripper(name) for name in table.state):
-        return scales, "the units of their headings" + ", converted" * (set(scales) != {1.0})
+        if options.of_servos:
+            raise InputError("Its headings state their units, so it needs no other conversion.")
+        return units("the units of their headings" + ", converted" * (set(scales) != {1.0}))
+    if options.of_servos or (options.units == "deg" and options.urdf and _is_servo_arm(table)):
+        return None
+    if options.units == "deg":
+        return units(f"{stated_form(table, options)}, converted to radians")
     if options.units:
-        return scales, "degrees, converted to radians" if options.units == "deg" else "radians"
+        return units("radians")
     widest = widest_reading(table.state, table.matrix(table.state) * scales)
     if widest > RADIAN_RANGE:
-        raise _NotAnArm(
-            f"positions of up to {widest:.4g} are not radians. If they are degrees, add --units deg"
-        )
-    return scales, "radians, going by their range (--units says otherwise)"
+        raise _NotAnArm(f"positions of up to {widest:.4g} are not radians. {unit_advice(table)}")
+    return units("radians, going by their range (--units says otherwise)")
 
 
-def _arm(table: Table, options: ImportOptions) -> tuple[Dataset, list[str]]:
+def _is_servo_arm(table: Table) -> bool:
+    """Whether LeRobot recorded it from servos, and so has the gripper from 0 to 100."""
+    return bool(re.match("(bi_)?(so|koch|omx|lekiwi)", table.robot_type or ""))
+
+
+def _motors(table: Table, options: ImportOptions) -> list[Motor]:
+    """The calibration's motor for each of the table's joints, if there is a calibration."""
+    if not options.calibration:
+        return []
+    dynamixels = (table.robot_type or "").startswith(_DYNAMIXEL_ARMS)
+    known = read_calibration(Path(options.calibration), reversed_in_servo=dynamixels)
+    motors = match_motors(known, table.joints, options.renamed(table.joints))
+    if [motor.name for motor in motors] != table.joints:
+        table.remarks.append(f"its joints are the motors {listing(m.name for m in motors)}")
+    return motors
+
+
+def _arm(table: Table, options: ImportOptions, motors: list[Motor]) -> tuple[Dataset, list[str]]:
     """The arm, and its name for each of the table's joints."""
     names = options.renamed(table.joints)
-    in_order = table.anonymous and not options.joints
+    if not options.joints and (motors or options.urdf):
+        known = Description(read_urdf(options.urdf)).joints if options.urdf else {}
+        if not set(names) & set(known):
+            names = [m.name for m in motors] or [n.removeprefix(LEGACY_PREFIX) for n in names]
+    in_order = table.anonymous and not (options.joints or motors)
     arm = options.arm(names, () if in_order else names)
     if arm.urdf and in_order and len(names) == len(arm.joints):
         table.remarks.append(f"the unnamed columns are taken in order as {listing(arm.joints)}")
@@ -204,9 +260,6 @@ def _arm(table: Table, options: ImportOptions) -> tuple[Dataset, list[str]]:
     names = [spelling.get(name.lower(), name) for name in names]
     if not set(arm.joints) <= set(names):
         raise missing_joints(arm, names)
-    used = {*arm.joints, arm.gripper and arm.gripper.joint}
-    if unused := [name for name in names if name not in used]:
-        table.remarks.append(f"{listing(unused)} are not the arm's joints, and are left out")
     return arm, names
 
 

@@ -88,7 +88,9 @@ def assign_roles(table: Table, names: list[str], options: ImportOptions) -> None
         elif command and quantity != "other" and len(set(columns) - {""}) == len(keys):
             table.commands.append(columns)
     by_key = {parsed[name].key: name for name in table.action}
-    if len(table.action) == len(by_key) == len(keys) and set(by_key) == set(keys):
+    # Where --state chooses one of two servo arms, the action is that arm's part.
+    fits = set(by_key) == set(keys) or (options.of_servos and set(by_key) > set(keys))
+    if fits and len(table.action) == len(by_key) and len(set(keys)) == len(keys):
         table.action = [by_key[key] for key in keys]
 
 

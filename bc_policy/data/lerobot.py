@@ -43,7 +43,7 @@ def read_lerobot(path: Path, options: ImportOptions) -> Table:
         raise InputError(f"It is LeRobot {version}, and this release reads v2 and v3.")
 
     arrays = _read_arrays(path, [*features, "episode_index", "timestamp"], width)
-    table = Table(path.resolve().name, export=export)
+    table = Table(path.resolve().name, export=export, robot_type=str(info.get("robot_type") or ""))
     table.episodes = arrays.pop("episode_index")[:, 0]
     for key, array in arrays.items():
         prefix = "" if key == STATE else f"{key}."

@@ -10,6 +10,7 @@ POSITION, VELOCITY, TORQUE = JointPosition.name, JointVelocity.name, JointTorque
 _BLOCK = 2**15  # rows worked on at once, so that a long recording needs little memory
 _SMOOTHING_S = 0.02  # smooths an encoder's steps
 _FOLLOWED = 0.5  # a command was followed if the arm missed it by less than this share of its motion
+_USUAL_OFFSET = 0.2  # rad; most joints keep closer than this to targets that they follow
 
 
 def wrapped(angles: np.ndarray) -> np.ndarray:
@@ -59,6 +60,9 @@ def follows(space: str, commands: np.ndarray, measured: np.ndarray) -> bool:
     if space == POSITION and len(measured):
         missed, measured = wrapped(missed), np.unwrap(measured, axis=0)
         measured -= measured.mean(axis=0)
+        offsets = missed.mean(axis=0)
+        if np.median(np.abs(offsets)) < _USUAL_OFFSET:  # a joint or two may be calibrated apart
+            missed -= offsets
     return bool(np.linalg.norm(missed) < _FOLLOWED * np.linalg.norm(measured))
 
 

@@ -32,6 +32,7 @@ class ImportOptions:
     action_kind: str = ""
     gripper: Gripper | None = None
     units: str = ""
+    calibration: str = ""  # a path
     time: str = ""
     time_unit: str = ""
     rate: float = 0.0
@@ -39,6 +40,11 @@ class ImportOptions:
     split: float = 0.0
     layout: str = ""
     salvage: bool = False
+
+    @property
+    def of_servos(self) -> bool:
+        """Whether the options ask for a conversion from a servo arm's own units."""
+        return bool(self.calibration) or self.units == "range"
 
     def refuse(self, names: Sequence[str], reason: str) -> None:
         """Refuse the options that the source has no use for, rather than ignore them."""

@@ -29,7 +29,16 @@ __all__ = [
     "open_dataset",
 ]
 
-_COLUMN_OPTIONS = ("state", "action", "joints", "units", "time", "time_unit", "episode")
+_COLUMN_OPTIONS = (
+    "state",
+    "action",
+    "joints",
+    "units",
+    "calibration",
+    "time",
+    "time_unit",
+    "episode",
+)
 _STILL_SHARE = 0.005  # of the widest column's range, where units are not known
 
 
@@ -159,7 +168,7 @@ def _as_textbook(imported: Imported, options: ImportOptions) -> Imported:
         return imported
     if not options.urdf or data.time is None:
         raise InputError("--layout textbook needs the arm and the rate: add --urdf FILE --rate HZ.")
-    if options.action_kind == "other" or options.units not in ("", "rad"):
+    if options.action_kind == "other" or options.units not in ("", "rad") or options.calibration:
         raise InputError("--layout textbook is in SI units, with a joint command as the action.")
     arm, kind = options.arm([]), options.action_kind or "velocity"
     arm.action_space = f"joint_{kind}"
@@ -200,7 +209,13 @@ def _ordered_like(part: Dataset | Matrices, first: Dataset | Matrices) -> Datase
         if sorted(own) == sorted(wanted) and not part.urdf:
             order, part.joints = [own.index(joint) for joint in wanted], first.joints
             part.episodes = [
-                replace(e, q=e.q[:, order], qd=e.qd[:, order], action=e.action[:, order])
+                replace(
+                    e,
+                    q=e.q[:, order],
+                    qd=e.qd[:, order],
+                    action=e.action[:, order],
+                    target=e.target[:, order] if e.target.size else e.target,
+                )
                 for e in part.episodes
             ]
     return part

@@ -47,6 +47,7 @@ class Table:
     texts: dict[str, np.ndarray] = field(default_factory=dict)  # columns that are not all numbers
     export: dict[str, Any] | None = None  # an export's own description
     cameras: dict[str, Callable[[int, int], Reel]] = field(default_factory=dict)  # see `read_video`
+    robot_type: str | None = None  # of a LeRobot dataset, and empty if that names none
     remarks: list[str] = field(default_factory=list)
 
     @property

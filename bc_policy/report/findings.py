@@ -10,6 +10,7 @@ from bc_policy.report.checks.columns import still_columns
 from bc_policy.report.checks.commands import command_faults
 from bc_policy.report.checks.goals import missed_goals
 from bc_policy.report.checks.motion import idle_faults, pose_faults
+from bc_policy.report.checks.offsets import offset_faults
 from bc_policy.report.checks.outliers import odd_episodes, spike_faults
 from bc_policy.report.checks.scales import unit_faults
 from bc_policy.report.checks.sensors import missing_sensors, still_sensors
@@ -64,7 +65,7 @@ def _motion_faults(dataset: Dataset, episodes: list[Episode]) -> Iterator[tuple[
     for episode in episodes:
         if not (faults := [*unit_faults(dataset, episode)]):
             sound.append(episode)
-            faults += pose_faults(dataset, episode)
+            faults += [*pose_faults(dataset, episode), *offset_faults(dataset, episode)]
         for fault in (*faults, *idle_faults(episode), *command_faults(dataset, episode)):
             yield episode.name, fault
     yield from missed_goals(dataset, sound)

@@ -9,7 +9,7 @@ import bc_policy
     ("source", "options", "episodes", "frames", "drives_an_arm"),
     [
         ("lerobot/so101_v3", "", 4, 1492, False),
-        ("lerobot/so101_v3", "--units deg", 4, 1492, True),
+        ("lerobot/so101_v3", "--units range --urdf {}/urdf/so101.urdf", 4, 1492, True),
         ("lerobot/so101_bimanual_v21", "", 25, 5541, False),
         ("lerobot/piper_v3_partial", "", 19, 4958, False),
         ("hdf5/franka_robomimic.hdf5", "", 5, 986, False),
@@ -24,7 +24,7 @@ import bc_policy
     ],
 )
 def test_imports_and_trains(cli, samples, source, options, episodes, frames, drives_an_arm):
-    imported = cli.ok("import", samples / source, *options.split(), "-o", "demos")
+    imported = cli.ok("import", samples / source, *options.format(samples).split(), "-o", "demos")
     assert (imported["episodes"], imported["frames"]) == (episodes, frames)
     assert cli.ok("train", "demos", "-o", "policy", "--model", "ridge")["frames"] == frames
     assert (bc_policy.load_policy("policy").setting is not None) == drives_an_arm
@@ -40,19 +40,24 @@ def test_the_long_format_gives_what_its_bag_gives(samples):
     assert table.episodes[0].qd == pytest.approx(bag.episodes[0].qd)
 
 
-def test_lerobot_targets_stay_targets(cli, samples):
+def test_a_real_so101_is_imported_in_its_urdfs_radians(cli, samples):
     source = samples / "lerobot/so101_v3"
-    arm = "--urdf", samples / "urdf/so101.urdf", "--gripper", "gripper,40,0"
-    assert "--units deg" in cli.refused("import", source, *arm, "-o", "demos")
-    cli.ok("import", source, *arm, "--units", "deg", "-o", "demos")
+    words = "import", source, "--urdf", samples / "urdf/so101.urdf", "-o", "demos"
+    for wrong in ([], ["--units", "deg"]):
+        message = cli.refused(*words, *wrong)
+        assert "--calibration" in message and "add --units deg" not in message
+    result = cli.ok(*words, "--units", "range")
+    assert "wrist_roll 337° for 320°" in result["taken"][0]
+    assert "offset" not in " ".join(result["findings"])  # it only sags and sticks
     dataset = bc_policy.load_dataset("demos")
     given = np.array(pq.read_table(source / "data")["action"].to_pylist())
     assert dataset.action_space == "joint_position"
-    assert np.vstack([e.action for e in dataset.episodes]) == pytest.approx(
-        np.radians(given[:, :5])
+    assert np.vstack([e.target for e in dataset.episodes])[:, 2] == pytest.approx(
+        1.69 * given[:, 2] / 100
     )
+    assert (dataset.gripper.open, dataset.gripper.closed) == (1.74533, -0.174533)
     closures = np.vstack([e.gripper for e in dataset.episodes])
-    assert closures[:, 1] == pytest.approx(1 - given[:, 5] / 40)
+    assert closures[:, 1] == pytest.approx(1 - given[:, 5] / 100)
 
 
 def test_sarcos_gives_the_published_error(cli, samples):

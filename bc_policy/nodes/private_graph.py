@@ -11,10 +11,18 @@ from pathlib import Path
 from bc_policy.nodes.remote import Remote
 from bc_policy.nodes.runtime import LAUNCHER_VARIABLE, Runtime, ros_arguments
 from bc_policy.nodes.transport import PROFILE_VARIABLES
+from bc_policy.nodes.zenoh import private_zenoh_network
 
 _DOMAINS = range(70, 100)
 # Settings that could lead discovery off this host.
-_OUTWARD = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *PROFILE_VARIABLES)
+_OUTWARD = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS2_EASY_MODE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    "CYCLONEDDS_URI",
+    *PROFILE_VARIABLES,
+)
 
 
 def isolate() -> None:
@@ -38,7 +46,8 @@ class PrivateGraph:
         self.namespace = f"/private_{secrets.token_hex(4)}"
         self._logs = logs
         self.processes: dict[str, subprocess.Popen] = {}
-        self.remote = Remote(Runtime("bc_policy_remote", ros_arguments(self.namespace)))
+        with private_zenoh_network(logs):
+            self.remote = Remote(Runtime("bc_policy_remote", ros_arguments(self.namespace)))
 
     def __enter__(self) -> "PrivateGraph":
         return self

@@ -1,7 +1,8 @@
 """Aligns a recording's sensors and cameras with its joint states.
 
 A recorder's log has a channel for each, which is already in the root frame. In any other bag, they
-are the topics that the user names, and are placed by the URDF and by `/tf_static`.
+are the topics that the user names, and are placed by the URDF and by `/tf_static`. The joints
+of a `JointState` sensor are found by name.
 """
 
 import json
@@ -12,17 +13,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bc_policy.control.sensors import CAMERA_KINDS, CLOUD, MAX_COLUMNS, Sensor, parse_sensors
+from bc_policy.control.sensors import (
+    CAMERA_KINDS,
+    CLOUD,
+    MAX_COLUMNS,
+    NUMBERS,
+    Sensor,
+    parse_sensors,
+)
 from bc_policy.data.camera_messages import placed_cloud
 from bc_policy.data.episode import newest_rows
 from bc_policy.data.footage import Footage, Reel
-from bc_policy.data.streams import CHANNELS, CameraStream, Recording, full_name
+from bc_policy.data.streams import CHANNELS, CameraStream, JointStream, Recording, full_name
 from bc_policy.errors import InputError, check_choice, listing
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
 _Place = Callable[[str, int], tuple[np.ndarray, np.ndarray]]  # a frame's pose at a time
+_JOINT_FIELDS = ("position", "velocity")
 
 
 def channel_of(sensor: Sensor) -> str:
@@ -43,14 +52,25 @@ def _sensor_on(recording: Recording, topic: str) -> Sensor:
     from bc_policy.data.poses import placed_poses
 
     full = full_name(topic)
+    for sensor in recorded_sensors(recording):
+        if sensor.kind == NUMBERS and full_name(sensor.topic) == full:
+            return sensor
     if camera := recording.cameras.get(full):
         return Sensor(topic, camera.reel.kind)
-    if full not in recording.poses:
-        check_choice(f"sensor in {recording.name}:", topic, sorted(recording.offered))
+    if joints := recording.joint_states.get(full):
+        columns = _columns_on(joints)
+        measured = [c for c in columns if np.isfinite(_joint_column(joints, c)[1]).any()]
+        sensor = Sensor(topic, NUMBERS, tuple(measured))
+    elif full in recording.poses:
+        some = recording.poses[full][:: max(len(recording.poses[full]) // 100, 1)]
+        found = Counter(placed_poses(topic, read(), np.eye(3), np.zeros(3))[0] for _, read in some)
+        sensor = found.most_common(1)[0][0]
+    else:
+        choices = set(recording.offered)
+        if len(recording.joint_states) > 1:  # or else it is the arm's own
+            choices.update(recording.joint_states)
+        check_choice(f"sensor in {recording.name}:", topic, sorted(choices))
         raise InputError(f"{recording.name} has no messages on {topic}.")
-    some = recording.poses[full][:: max(len(recording.poses[full]) // 100, 1)]
-    found = Counter(placed_poses(topic, read(), np.eye(3), np.zeros(3))[0] for _, read in some)
-    sensor = found.most_common(1)[0][0]
     if not 0 < len(sensor.columns) <= MAX_COLUMNS:
         raise InputError(f"{topic} has {len(sensor.columns)} numbers, not 1 to {MAX_COLUMNS}.")
     return sensor
@@ -78,16 +98,56 @@ def sensed(
                 raise InputError(f"{recording.name} has no {sensor.kind} frames of {sensor.topic}.")
             footage[sensor.topic] = _footage(stream, place, arrival, time)
             continue
-        times, rows = arrival, tables[0]
         if numbers := recording.commands.get(own):
-            times, rows = numbers.series()
-        elif topic in recording.poses:
-            times, rows = _poses(recording, topic, sensor, place)
-        if rows.shape[1] != len(sensor.columns):
+            series = [_logged(recording, sensor, *numbers.series())]
+        elif sensor.kind == NUMBERS and topic in recording.joint_states:
+            series = _joint_columns(recording, topic, sensor)
+        else:
+            series = [_poses(recording, topic, sensor, place)] if topic in recording.poses else []
+        if sum(rows.shape[1] for _, rows in series) != len(sensor.columns):
             raise InputError(f"{recording.name} has no readings of the sensor {sensor.topic}.")
-        newest, fresh = newest_rows(times, arrival)
-        tables.append(np.where(fresh[:, None], rows[newest], np.nan))
+        for times, rows in series:
+            newest, fresh = newest_rows(times, arrival)
+            tables.append(np.where(fresh[:, None], rows[newest], np.nan))
     return np.hstack(tables), footage
+
+
+def _check_carried(recording: Recording, sensor: Sensor, carried: Sequence[str]) -> None:
+    if absent := [column for column in sensor.columns if column not in carried]:
+        raise InputError(
+            f"{recording.name} has no {listing(absent, 8)} on {sensor.topic}, which only has "
+            f"{listing(carried, 8)}."
+        )
+
+
+def _logged(
+    recording: Recording, sensor: Sensor, times: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A sensor's columns, by name, from a log whose recorder may have chosen others."""
+    for logged in recorded_sensors(recording):
+        if channel_of(logged) == channel_of(sensor) and len(logged.columns) == rows.shape[1]:
+            _check_carried(recording, sensor, logged.columns)
+            return times, rows[:, [logged.columns.index(column) for column in sensor.columns]]
+    return times, rows
+
+
+def _joint_column(joints: JointStream, column: str) -> tuple[np.ndarray, np.ndarray]:
+    field, _, joint = column.partition(".")
+    times, values = joints.series(joint, field)
+    return times, values[:, None]
+
+
+def _joint_columns(
+    recording: Recording, topic: str, sensor: Sensor
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each column has its own times, as joints may come in several messages."""
+    joints = recording.joint_states[topic]
+    _check_carried(recording, sensor, _columns_on(joints))
+    return [_joint_column(joints, column) for column in sensor.columns]
+
+
+def _columns_on(joints: JointStream) -> list[str]:
+    return sorted(f"{field}.{joint}" for field in _JOINT_FIELDS for joint in joints.names)
 
 
 def _footage(stream: CameraStream, place: _Place, arrival: np.ndarray, time: np.ndarray) -> Footage:
@@ -125,23 +185,19 @@ def _placer(
     @lru_cache(maxsize=64)
     def on_arm(frame: str) -> tuple[str, np.ndarray]:
         """The link that a frame is fixed to, and its pose on that link as a 4×4 matrix."""
+        from bc_policy.data.transforms import find_route, lineage
+
         if robot is None:
             raise InputError(f"Placing the frame {frame!r} needs the arm. Add --urdf FILE.")
-        links = ["", *robot.description.links]
-        poses, waiting = {frame: np.eye(4)}, [frame]
-        for known in waiting:
-            if known in links:
-                return known, poses[known]
-            for (parent, child), pose in recording.fixed_frames.items():
-                if (
-                    known in (parent, child)
-                    and (other := parent if known == child else child) not in poses
-                ):
-                    poses[other] = (pose if known == child else np.linalg.inv(pose)) @ poses[known]
-                    waiting.append(other)
+        parents = {child: parent for parent, child in recording.fixed_frames}
+        poses = {child: pose for (_, child), pose in recording.fixed_frames.items()}
+        if route := find_route(frame, ["", *robot.description.links], parents):
+            return route.link, route.matrix(poses)
+        top = lineage(frame, parents)[-1]
+        joined = {other for other in (top, *parents) if lineage(other, parents)[-1] == top}
         raise InputError(
             f"{recording.name}: neither the URDF nor /tf_static joins the frame {frame!r} to the "
-            f"arm. It is only joined to: {listing(waiting[1:])}."
+            f"arm. It is only joined to: {listing(sorted(joined - {frame}))}."
         )
 
     def place(frame: str, came: int) -> tuple[np.ndarray, np.ndarray]:

@@ -101,6 +101,8 @@ class _Eyes:
     def tick(self, now: float) -> None:
         for data, _ in self._states or ():
             self._tracker.add(now, data)
+        if self._frames:
+            self._frames.poll(now)
         try:
             encoded = self._encode(now)
         except InputError as error:

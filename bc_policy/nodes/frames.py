@@ -1,71 +1,49 @@
 """Where a frame is, in the URDF's root frame: by the arm's kinematics, or else by tf."""
 
-import math
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.serialization import deserialize_message
-from rclpy.time import Time
 
-from bc_policy.control.goals import quaternion_matrix
 from bc_policy.control.limits import Vector
 from bc_policy.control.robot import Robot
 from bc_policy.errors import InputError
-from bc_policy.nodes.inlets import Inlet
 from bc_policy.nodes.runtime import Runtime
-
-_PATIENCE_S = 4.0  # for tf's publishers to be discovered
-
-
-class _Tf:
-    """A tf buffer, fed only when asked. tf's own listener needs a thread or a busy executor."""
-
-    def __init__(self, runtime: Runtime) -> None:
-        from tf2_msgs.msg import TFMessage
-        from tf2_ros import Buffer, TransformException
-
-        self._buffer, self._unknown = Buffer(), TransformException
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._feeds = (
-            (Inlet(runtime, "/tf", TFMessage, 100), self._buffer.set_transform),
-            (Inlet(runtime, "/tf_static", TFMessage, latched), self._buffer.set_transform_static),
-        )
-
-    def lookup(self, root: str, frame: str) -> Any:
-        for inlet, store in self._feeds:
-            for data, _ in inlet:
-                for transform in deserialize_message(data, inlet.type).transforms:
-                    store(transform, "tf")
-        try:
-            return self._buffer.lookup_transform(root, frame, Time()).transform
-        except self._unknown:
-            return None
+from bc_policy.nodes.tf_listener import TfListener
 
 
 class Frames:
+    """Places frames. Call `poll` regularly, or a slow tf frame may have to be waited for."""
+
     def __init__(self, runtime: Runtime, robot: Robot) -> None:
-        self._runtime, self._robot = runtime, robot
-        self._has_tf = find_spec("tf2_ros") is not None
-        self._tf: _Tf | None = None
-        self._first_asked = -math.inf
+        self._runtime, self._robot, description = runtime, robot, robot.description
+        self._links = [
+            link
+            for link in description.links
+            if all(joint.name in robot.joints for joint in description.chain(link))
+        ]
+        self._has_tf = find_spec("tf2_msgs") is not None
+        self._tf: TfListener | None = None
+
+    def poll(self, now: float) -> None:
+        """Keep up with tf, once a frame has needed it."""
+        if self._tf:
+            self._tf.poll(now)
 
     def pose(self, frame: str, q: Vector, now: float) -> tuple[np.ndarray, np.ndarray] | None:
-        """A frame's rotation and origin; None while tf may yet learn of it. "" is the root."""
+        """Return a frame's 3×3 rotation and its origin in m, with the arm at `q`. "" is the root.
+
+        Returns None while tf may yet tell, and raises `InputError` once it has failed to.
+        """
         self._robot.nudge(np.array(q))
-        try:
-            return self._robot.link_pose(frame)
-        except InputError as error:
-            if not self._has_tf:
-                raise InputError(f"{error} Other frames need tf2_ros.") from error
-            if self._tf is None:
-                self._tf, self._first_asked = _Tf(self._runtime), now
-            found = self._tf.lookup(self._robot.description.root, frame)
-            if found is None and now - self._first_asked > _PATIENCE_S:
-                raise InputError(f"{error} tf does not know it either.") from error
-        if found is None:
+        frame = frame.lstrip("/")
+        if not frame or frame in self._links or not self._has_tf:
+            try:
+                return self._robot.link_pose(frame)
+            except InputError as error:
+                raise InputError(f"{error} Other frames need tf2_msgs.") from error
+        self._tf = self._tf or TfListener(self._runtime, self._links)
+        if (found := self._tf.lookup(frame, now)) is None:
             return None
-        turn, shift = found.rotation, found.translation
-        rotation = quaternion_matrix(np.array((turn.x, turn.y, turn.z, turn.w)))
-        return rotation, np.array((shift.x, shift.y, shift.z))
+        link, pose = found
+        rotation, origin = self._robot.link_pose(link)
+        return rotation @ pose[:3, :3], rotation @ pose[:3, 3] + origin

@@ -5,12 +5,10 @@ A message that cannot be used raises `InputError`.
 
 import math
 from collections import deque
-from collections.abc import Iterator
 from importlib import import_module
 from statistics import median
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped
 from rclpy.serialization import deserialize_message
 
@@ -19,30 +17,18 @@ from bc_policy.control.limits import Vector
 from bc_policy.control.sensors import MAX_COLUMNS, NUMBERS, Sensor
 from bc_policy.control.setting import NOTHING
 from bc_policy.data.camera_messages import CAMERA_TYPES, POINT_CLOUD, frame_of, placed_cloud
-from bc_policy.data.messages import decode
+from bc_policy.data.messages import JOINT_STATE, JointLayouts, decode
 from bc_policy.data.poses import placed_poses
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
+from bc_policy.nodes.number_columns import NumberColumns
 from bc_policy.nodes.runtime import Runtime
 
 _LONGEST_TIMEOUT_S = 1.0
 _MISSED = 3  # messages in a row, after which a slow sensor is stale
 _POSES = (type_name(PoseStamped), type_name(PoseArray))
-_NO_READINGS = ("header", "layout")
-
-
-def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, float]]:
-    """Every number in a message, by its path. Covariances and text say nothing of the state."""
-    if isinstance(value, int | float | np.number):
-        yield name, float(value)
-    elif hasattr(value, "get_fields_and_field_types"):
-        for field in value.get_fields_and_field_types():
-            if field not in _NO_READINGS and "covariance" not in field:
-                yield from _numbers(getattr(value, field), f"{name}.{field}".lstrip("."))
-    elif not isinstance(value, str | bytes):
-        for index, item in enumerate(value):
-            yield from _numbers(item, f"{name}.{index}")
+_JOINT_STATE_QUEUE = 32  # so that a fast publisher does not crowd out a slow one
 
 
 def _content(sensor: Sensor) -> str:
@@ -66,8 +52,12 @@ class SensorReader:
         self.values: list[float] = []
         self.frame = NOTHING
         self.time, self.timeout = -math.inf, STATE_TIMEOUT_S
-        self._stamp: Any = None
+        self._stamps: dict[tuple[str, ...], Any] = {}
         self._intervals: deque[float] = deque(maxlen=9)
+        self._numbers = NumberColumns(expected.columns if expected else ())
+        self._layouts = JointLayouts()
+        self._taken: list[Taken] = []
+        self._unplaced = ""  # a frame that tf has yet to tell of
 
     def match(self) -> None:
         runtime = self._runtime
@@ -83,27 +73,30 @@ class SensorReader:
                     f"{self.topic} carries {publishers[0].topic_type}, which is not installed."
                 ) from error
             depth = 1 if publishers[0].topic_type in CAMERA_TYPES else self._depth
+            if publishers[0].topic_type == JOINT_STATE:
+                depth = max(depth, _JOINT_STATE_QUEUE)
             self.inlet = MatchingInlet(runtime, self.topic, [message_type], depth)
         self.inlet.match()
 
     def take(self) -> list[Taken]:
-        return list(self.inlet or ())
+        """Take the waiting messages, oldest first. Give `add` the newest, or each in turn."""
+        self._taken = list(self.inlet or ())
+        return self._taken
 
     def add(self, now: float, data: bytes, frames: Frames | None, q: Vector) -> bool:
-        """Whether this is a new reading."""
+        """Read a message that was just taken, and return whether there is a new reading."""
         assert self.inlet is not None
         kind = type_name(self.inlet.type)
         filmed = kind in CAMERA_TYPES
-        message = decode(data, kind) if filmed else deserialize_message(data, self.inlet.type)
-        stamp = getattr(getattr(message, "header", None), "stamp", None)
-        if stamp and stamp == self._stamp and (stamp.sec or stamp.nanosec):
-            return False  # a frozen driver that repeats itself
+        if not (messages := self._news(data, kind)):
+            return False
+        message, frame, values = messages[-1], self.frame, self.values
         if kind in (*_POSES, POINT_CLOUD):
             assert frames is not None
+            self._unplaced = message.header.frame_id
             if (place := frames.pose(message.header.frame_id, q, now)) is None:
                 return False
-            turn, origin = place
-        frame, values = self.frame, self.values
+            (turn, origin), self._unplaced = place, ""
         if filmed:
             camera, frame = frame_of(message)
             frame = placed_cloud(frame, turn, origin) if kind == POINT_CLOUD else frame
@@ -111,7 +104,11 @@ class SensorReader:
         elif kind in _POSES:
             sensor, values = placed_poses(self.topic, message, turn, origin)
         else:
-            sensor, values = self._listed(message)
+            for message in messages:
+                self._numbers.add(message)
+            if (numbers := self._numbers.reading(now)) is None:
+                return False
+            sensor, values = Sensor(self.topic, NUMBERS, tuple(numbers)), list(numbers.values())
         if not (filmed or 0 < len(values) <= MAX_COLUMNS):
             raise InputError(
                 f"A sensor has 1 to {MAX_COLUMNS} numbers, and a message on {self.topic} has "
@@ -125,16 +122,37 @@ class SensorReader:
             self._intervals.append(now - self.time)
             usual = _MISSED * median(self._intervals)
             self.timeout = min(max(usual, STATE_TIMEOUT_S), _LONGEST_TIMEOUT_S)
-        self.sensor, self.values, self.time, self._stamp = sensor, values, now, stamp
-        self.frame = frame
+        self.sensor, self.values, self.time, self.frame = sensor, values, now, frame
         return True
 
-    def _listed(self, message: Any) -> tuple[Sensor, list[float]]:
-        numbers = dict(item for item, _ in zip(_numbers(message), range(MAX_COLUMNS + 1)))
-        return Sensor(self.topic, NUMBERS, tuple(numbers)), list(numbers.values())
+    def _news(self, data: bytes, kind: str) -> list[Any]:
+        """Deserialise a message, unless a frozen driver is repeating it.
+
+        Publishers of joint states each have their own joints, so the newest of each counts.
+        """
+        assert self.inlet is not None
+        newest: dict[tuple[str, ...], bytes] = {(): data}
+        if kind == JOINT_STATE:
+            newest = {tuple(sorted(self._layouts.of(each).names)): each for each, _ in self._taken}
+            self._taken = []
+        messages = []
+        for joints, each in newest.items():
+            filmed = kind in CAMERA_TYPES
+            message = decode(each, kind) if filmed else deserialize_message(each, self.inlet.type)
+            stamp = getattr(getattr(message, "header", None), "stamp", None)
+            if not (stamp and stamp == self._stamps.get(joints) and (stamp.sec or stamp.nanosec)):
+                self._stamps[joints] = stamp
+                messages.append(message)
+        return messages
 
     def missing(self, now: float) -> list[str]:
         """Two readings are needed, to tell how soon the next is overdue."""
         if self._intervals and now - self.time <= self.timeout:
             return []
-        return [f"messages on {self._runtime.resolve(self.topic)}, at least one a second"]
+        topic = self._runtime.resolve(self.topic)
+        if self._unplaced:
+            return [f"the frame {self._unplaced!r} on tf, for {topic}"]
+        if absent := self._numbers.absent:
+            carried = listing(self._numbers.carried, 8)
+            return [f"{listing(absent, 8)} on {topic}, which only has {carried}"]
+        return [f"messages on {topic}, at least one a second"]

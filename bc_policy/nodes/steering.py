@@ -43,6 +43,8 @@ class GoalReader:
         return self.resolve(now, frames, inputs)
 
     def resolve(self, now: float, frames: Frames, inputs: Inputs) -> bool:
+        """Place the pending goal, if any, and keep `frames` up to date for the next."""
+        frames.poll(now)
         if self.pending is None or not math.isfinite(sum(inputs.q)):
             return False
         message, self.pending, inputs.goal = self.pending, None, None

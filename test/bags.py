@@ -98,12 +98,14 @@ def fill(writer, entries, store=STORE, convert=lambda data, kind: data):
             writer.write(topics[topic], EPOCH + round(seconds * 1e9), convert(data, kind))
 
 
-def write_bag(path, entries, **metadata):
-    """`entries` holds (seconds, topic, message). The log is synced after every 50."""
+def write_bag(path, entries, times=lambda time: (time, time), **metadata):
+    """`entries` holds (seconds, topic, message). The log is synced after every 50.
+
+    `times` gives the times of arrival and of sending to log, from the true time in ns.
+    """
     log = LogWriter(path, metadata)
     for index, (seconds, topic, (kind, data)) in enumerate(sorted(entries, key=lambda e: e[0])):
-        time = EPOCH + round(seconds * 1e9)
-        log.write(topic, kind, data, time, time)
+        log.write(topic, kind, data, *times(EPOCH + round(seconds * 1e9)))
         if index % 50 == 49:
             log.sync()
     log.close()

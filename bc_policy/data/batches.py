@@ -51,8 +51,9 @@ def from_chunk(
     starts: np.ndarray,
     sizes: np.ndarray,
     ros1: bool = False,
+    sent: np.ndarray | None = None,
 ) -> Iterator[Batch]:
-    """The batches of messages that lie in `chunk`."""
+    """The batches of messages that lie in `chunk`, with their times of sending if it has any."""
     kinds = ids << 32 | sizes
     for first in np.sort(np.unique(kinds, return_index=True)[1]):
         topic, message_type = channels[int(ids[first])]
@@ -64,7 +65,8 @@ def from_chunk(
                 unpacked = [unpack(row.tobytes(), MAX_CHUNK_BYTES) for row in rows]
                 yield from from_loose(channels, list(zip(ids[chosen], times[chosen], unpacked)))
             else:
-                yield Batch(topic, message_type, times[chosen], rows, ros1)
+                published = None if sent is None else sent[chosen]
+                yield Batch(topic, message_type, times[chosen], rows, ros1, published)
 
 
 def from_loose(channels: Channels, loose: Sequence[tuple[int, int, bytes]]) -> Iterator[Batch]:

@@ -211,7 +211,13 @@ class Matrices:
     def rate(self) -> float | None:
         """The usual number of rows a second."""
         steps = np.diff(self.time) if self.time is not None else np.empty(0)
-        return float(1 / np.median(steps[steps > 0])) if (steps > 0).any() else None
+        steps = steps[steps > 0]
+        if not len(steps):
+            return None
+        usual, unbroken = np.median(steps), steps[steps <= GAP_S]
+        if len(unbroken) and unbroken.mean() > 2 * usual:  # the rows came in bunches
+            usual = unbroken.mean()
+        return float(1 / usual)
 
     @property
     def duration(self) -> float | None:

@@ -20,7 +20,7 @@ from bc_policy.errors import InputError
 MAGIC = b"\x89MCAP0\r\n"
 
 _HEAD = struct.Struct("<BQ")  # a record's opcode and length
-_CHANNEL_AT, _TIME_AT, _DATA_AT = 9, 15, 31  # in a message record
+_CHANNEL_AT, _TIME_AT, _SENT_AT, _DATA_AT = 9, 15, 23, 31  # in a message record
 
 
 def read_mcap(path: Path, recording: Recording) -> Iterator[Batch]:
@@ -108,7 +108,8 @@ class _Reader:
         if len(starts):
             ids = batches.numbers_at(chunk, starts + _CHANNEL_AT, "<u2")
             times = batches.numbers_at(chunk, starts + _TIME_AT, "<i8")
+            sent = batches.numbers_at(chunk, starts + _SENT_AT, "<i8")
             sizes = batches.numbers_at(chunk, starts + 1, "<i8") + _HEAD.size - _DATA_AT
             yield from batches.from_chunk(
-                chunk, self._channels, ids, times, starts + _DATA_AT, sizes
+                chunk, self._channels, ids, times, starts + _DATA_AT, sizes, sent=sent
             )

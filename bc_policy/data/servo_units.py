@@ -158,10 +158,8 @@ def _gripper(
     closed, opened = sorted(_limits(joint), key=abs) if joint else (0.0, travel)
     if closed == opened:
         raise InputError(f"The URDF gives the gripper's joint {name!r} no range to move in.")
-    given: Gripper | None = options.gripper
-    gripper = Gripper(name, opened, closed)
-    if given and max(abs(given.open), abs(given.closed)) <= 2 * math.pi:  # the joint's own
-        given, gripper = None, given
+    given = options.gripper
+    gripper = given if given and _is_in_radians(given) else Gripper(name, opened, closed)
     stroke = gripper.open - gripper.closed
     if motor and not (joint and joint.kind == "prismatic"):
         stroke = math.copysign(travel, stroke)
@@ -171,9 +169,14 @@ def _gripper(
         low, high = motor.ends or (motor.zero, motor.zero + motor.direction * TICKS_PER_TURN / 4)
     scale = stroke / (high - low)
     offset = gripper.closed - scale * low
-    if given:
+    if given and not _is_in_radians(given):
         gripper = Gripper(name, scale * given.open + offset, scale * given.closed + offset)
     return scale, offset, gripper
+
+
+def _is_in_radians(gripper: Gripper) -> bool:
+    """No stroke in a servo's own units is this small."""
+    return max(abs(gripper.open), abs(gripper.closed)) <= 2 * math.pi
 
 
 def _is_centred_so_arm(table: Table, joint: Joint | None) -> bool:

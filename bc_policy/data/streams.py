@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bc_policy.data import messages
+from bc_policy.data.arrivals import unbunched
 from bc_policy.data.camera_messages import CAMERA_TYPES, frame_of
 from bc_policy.data.footage import Reel
 from bc_policy.data.messages import JointLayout, JointLayouts
@@ -35,6 +36,20 @@ class Batch(NamedTuple):
     times: np.ndarray
     rows: np.ndarray
     ros1: bool = False
+    published: np.ndarray | None = None  # on the publisher's clock
+
+    def part(self, chosen: np.ndarray) -> "Batch":
+        """Return the messages that a mask chooses."""
+        published = None if self.published is None else self.published[chosen]
+        return self._replace(times=self.times[chosen], rows=self.rows[chosen], published=published)
+
+    def sent(self, otherwise: np.ndarray) -> np.ndarray:
+        """Return the times of sending in ns, or `otherwise` where the bag has none of its own."""
+        if self.published is None:
+            return otherwise
+        return np.where(
+            (self.published == self.times) | (self.published == 0), otherwise, self.published
+        )
 
 
 def full_name(topic: str) -> str:
@@ -54,8 +69,26 @@ def _by_time(times: np.ndarray, *tables: np.ndarray) -> tuple[np.ndarray, ...]:
     return times, *tables
 
 
+def _by_layout(
+    batch: Batch, layout_of: Callable[[bytes, bool], Any]
+) -> Iterator[tuple[Any, Batch]]:
+    """Divide a batch into those whose messages have their numbers in the same places."""
+    while len(batch.rows):
+        layout = layout_of(batch.rows[0].tobytes(), batch.ros1)
+        fixed = batch.rows.take(layout.fixed, axis=1)
+        same = (fixed == fixed[0]).all(axis=1)
+        yield layout, batch if same.all() else batch.part(same)
+        batch = batch.part(~same)
+
+
+def _stamps(rows: np.ndarray, order: str) -> np.ndarray:
+    """The header stamps of messages, in ns."""
+    seconds, nanoseconds = rows[:, 4:12].copy().view(f"{order}i4").astype(np.int64).T
+    return seconds * 10**9 + nanoseconds
+
+
 class _Spool:
-    """Tables of numbers with a time for each row, which are kept out of memory when large."""
+    """Tables of numbers whose rows are messages, which are kept out of memory when large."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
@@ -63,23 +96,36 @@ class _Spool:
         self._blocks: list[tuple[Any, int, int, int]] = []
         self.counts: dict[Any, int] = {}
 
-    def add(self, key: Any, times: np.ndarray, table: np.ndarray) -> None:
+    def add(self, key: Any, times: np.ndarray, sent: np.ndarray, table: np.ndarray) -> None:
         self._blocks.append((key, self._file.seek(0, 2), len(table), table.shape[1]))
-        self._file.write(times.astype(np.int64).tobytes())
+        self._file.write(np.array((times, sent), np.int64).tobytes())
         self._file.write(table.astype(float, copy=False).tobytes())
         self.counts[key] = self.counts.get(key, 0) + len(times)
         if self.counts[key] > MAX_MESSAGES:
             raise InputError(f"A topic has more than {MAX_MESSAGES} messages, which is the limit.")
 
-    def blocks(self, keys: list[Any]) -> Iterator[tuple[Any, slice, np.ndarray, np.ndarray]]:
-        """Each block with one of these keys: its key, its place among them, times and table."""
+    def times(self, keys: list[Any]) -> np.ndarray:
+        """The time of arrival of each row of the blocks with these keys."""
+        count = sum(self.counts[key] for key in keys)
+        logged, sent = np.empty(count, np.int64), np.empty(count, np.int64)
+        for _, rows, offset, _ in self._places(keys):
+            self._file.seek(offset)
+            both = np.frombuffer(self._file.read(16 * (rows.stop - rows.start)), np.int64)
+            logged[rows], sent[rows] = both.reshape(2, -1)
+        return unbunched(logged, sent)
+
+    def blocks(self, keys: list[Any]) -> Iterator[tuple[Any, slice, np.ndarray]]:
+        """Each block with one of these keys: its key, its place among them, and its table."""
+        for key, rows, offset, width in self._places(keys):
+            count = rows.stop - rows.start
+            self._file.seek(offset + 16 * count)
+            yield key, rows, np.frombuffer(self._file.read(8 * count * width)).reshape(count, width)
+
+    def _places(self, keys: list[Any]) -> Iterator[tuple[Any, slice, int, int]]:
         start, wanted = 0, set(keys)
         for key, offset, rows, width in self._blocks:
             if key in wanted:
-                self._file.seek(offset)
-                times = np.frombuffer(self._file.read(8 * rows), np.int64)
-                table = np.frombuffer(self._file.read(8 * rows * width)).reshape(rows, width)
-                yield key, slice(start, start + rows), times, table
+                yield key, slice(start, start + rows), offset, width
                 start += rows
 
 
@@ -92,17 +138,12 @@ class JointStream:
         self.scale: Callable[[str], float] = lambda joint: 1.0
 
     def add(self, batch: Batch) -> None:
-        times, rows = batch.times, batch.rows
-        while len(rows):
-            layout = self._layouts.of(rows[0].tobytes(), batch.ros1)
-            fixed = rows.take(layout.fixed, axis=1)
-            same = (fixed == fixed[0]).all(axis=1)
-            alike = rows if same.all() else rows[same]
-            stamp = alike[:, 4:12].copy().view(f"{layout.order}i4")
-            numbers = np.hstack([alike[:, layout.spans[name]] for name in _FIELDS])
-            table = (stamp[:, 0] + stamp[:, 1] * 1e-9, numbers.view(f"{layout.order}f8"))
-            self._spool.add(layout, times[same], np.column_stack(table))
-            times, rows = times[~same], rows[~same]
+        for layout, alike in _by_layout(batch, self._layouts.of):
+            rows = alike.rows
+            stamps = _stamps(rows, layout.order)
+            numbers = np.hstack([rows[:, layout.spans[name]] for name in _FIELDS])
+            table = np.column_stack((stamps * 1e-9, numbers.view(f"{layout.order}f8")))
+            self._spool.add(layout, alike.times, alike.sent(stamps), table)
 
     def rename(self, new_names: dict[str, str]) -> None:
         for layout in self._spool.counts:
@@ -129,14 +170,14 @@ class JointStream:
     def read(self, joints: list[str]) -> tuple[np.ndarray, ...]:
         """Times, header stamps in s, positions and velocities of the first joint's messages."""
         layouts = self._naming(joints[0])
-        count = sum(self._spool.counts[layout] for layout in layouts)
-        times, stamps = np.empty(count, np.int64), np.empty(count)
+        times = self._spool.times(layouts)
+        count, stamps = len(times), np.empty(len(times))
         tables: list[np.ndarray] = [
             np.empty((count, len(joints)), _precision(count)) for _ in _FIELDS
         ]
         scales = np.array([self.scale(joint) for joint in joints])
-        for layout, rows, sent, block in self._spool.blocks(layouts):
-            times[rows], stamps[rows] = sent, block[:, 0]
+        for layout, rows, block in self._spool.blocks(layouts):
+            stamps[rows] = block[:, 0]
             for name, table in zip(_FIELDS, tables):
                 # A block has one column for the stamp, where the layout counts two.
                 places = np.array([layout.columns[name].get(joint, 1) - 1 for joint in joints])
@@ -150,11 +191,11 @@ class JointStream:
 
     def frame_ids(self, joint: str) -> tuple[np.ndarray, ...]:
         """The times of one joint's messages, and their frame ids."""
-        times, frames = [], []
-        for layout, _, sent, _ in self._spool.blocks(self._naming(joint)):
-            times.append(sent)
-            frames.append(np.full(len(sent), layout.frame_id, dtype=object))
-        return _by_time(np.concatenate(times), np.concatenate(frames))
+        times = self._spool.times(self._naming(joint))
+        frames = np.empty(len(times), dtype=object)
+        for layout, rows, _ in self._spool.blocks(self._naming(joint)):
+            frames[rows] = layout.frame_id
+        return _by_time(times, frames)
 
 
 class ArrayStream:
@@ -171,19 +212,20 @@ class ArrayStream:
         rows, width = batch.rows, len(numbers(batch.rows[0]))
         head = 12 if batch.ros1 else 20  # the bytes before the numbers, where the layout is empty
         plain = rows.shape[1] == head + 8 * width and (batch.ros1 or rows[0, 1] == 1)
+        sent = batch.sent(batch.times)
         if plain and (rows[:, :head][:, :16] == rows[0, :head][:16]).all():
-            self._spool.add(width, batch.times, rows[:, head:].copy().view("<f8"))
+            self._spool.add(width, batch.times, sent, rows[:, head:].copy().view("<f8"))
             return
-        for time, values in zip(batch.times[:, None], map(numbers, rows)):
-            self._spool.add(len(values), time, values[None])
+        for time, left, values in zip(batch.times[:, None], sent[:, None], map(numbers, rows)):
+            self._spool.add(len(values), time, left, values[None])
 
     def series(self) -> tuple[np.ndarray, ...]:
         """Times and rows of the messages of the usual length."""
         width, count = max(self._spool.counts.items(), key=lambda item: item[1])
-        times = np.empty(count, np.int64)
+        times = self._spool.times([width])
         table: np.ndarray = np.empty((count, width), _precision(count))
-        for _, rows, sent, block in self._spool.blocks([width]):
-            times[rows], table[rows] = sent, block * self.scale
+        for _, rows, block in self._spool.blocks([width]):
+            table[rows] = block * self.scale
         return _by_time(times, table)
 
 

@@ -15,7 +15,7 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import String
 
-from bc_policy.nodes.inlets import Inlet
+from bc_policy.nodes.inlets import Inlet, arrival_ns
 from bc_policy.nodes.outputs import Target
 from bc_policy.nodes.runtime import Runtime
 
@@ -49,7 +49,7 @@ class Channel:
                 except (ValueError, TypeError, RecursionError):
                     continue
             # Bounded, as this is wall-clock time and may jump.
-            waited = min(max(time.time() - info["received_timestamp"] * 1e-9, 0.0), PERIOD_S)
+            waited = min(max(time.time() - arrival_ns(info) * 1e-9, 0.0), PERIOD_S)
             contents.append((now - waited, self._received[1]))
         return contents
 

@@ -8,6 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from rclpy.type_support import check_for_type_support
 
+from bc_policy.data.arrivals import ArrivalClock
 from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.runtime import Polled, Runtime
 
@@ -18,6 +19,11 @@ Taken = tuple[bytes, dict[str, Any]]  # a message, and the middleware's record o
 
 def type_name(message_type: type) -> str:
     return f"{message_type.__module__.partition('.')[0]}/msg/{message_type.__name__}"
+
+
+def arrival_ns(info: dict[str, Any]) -> int:
+    """Return when a message that an inlet gave arrived, in ns on this machine's wall clock."""
+    return info["received_timestamp"]
 
 
 class Inlet:
@@ -34,11 +40,23 @@ class Inlet:
         )
         self.topic: str = self._subscription.topic_name
         self._take = self._subscription.handle.take_message
+        self._clock: ArrivalClock | None = ArrivalClock()  # until the middleware proves to have one
+        self._emptied = time.time_ns()
 
     def __iter__(self) -> Iterator[Taken]:
-        """Take all waiting messages, oldest first."""
+        """Take all waiting messages, oldest first. `arrival_ns` tells when each one came."""
+        began = time.time_ns()
         while taken := self._take(self.type, True):
+            if self._clock:
+                info = taken[1]
+                if 0 < info["received_timestamp"] < began:
+                    self._clock = None
+                else:  # Cyclone DDS gives zero, or the time of this take
+                    info["received_timestamp"] = self._clock.arrival(
+                        info["source_timestamp"], self._emptied, time.time_ns()
+                    )
             yield taken
+        self._emptied = began
 
     def close(self) -> None:
         del self._take  # it would keep the subscription alive

@@ -4,7 +4,6 @@ import math
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
@@ -22,7 +21,7 @@ from bc_policy.data.messages import ACTION_TOPIC, typestore
 from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
 from bc_policy.nodes.frames import Frames
-from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
+from bc_policy.nodes.inlets import MatchingInlet, Taken, arrival_ns, type_name
 from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.pacing import Every
 from bc_policy.nodes.parameters import EFFORT, HAND, TRAJECTORY, VELOCITY, command_topic, gripper_of
@@ -34,11 +33,6 @@ from bc_policy.nodes.steering import GRIP_TOPIC, TWIST_TOPIC, TWIST_TYPES, GoalR
 _PERIOD_S = 0.02
 _QUEUE = 4000  # messages a topic, which ride out seconds of a stalled disk at 1 kHz
 _SILENT_S = 0.5
-
-
-def _arrival(info: dict[str, Any]) -> int:
-    """The middleware's time of arrival is exact; not all middleware gives one."""
-    return info["received_timestamp"] or time.time_ns()
 
 
 class Recorder:
@@ -133,7 +127,7 @@ class Recorder:
                 continue
             if inlet is self._goals.inlet:
                 self._goals.offer(waiting[-1][0])
-                self._goal_came = _arrival(waiting[-1][1])
+                self._goal_came = arrival_ns(waiting[-1][1])
             elif inlet is self._states and self._arm:
                 if self._finger and not self._finger.count:
                     for data, _ in waiting:
@@ -150,7 +144,7 @@ class Recorder:
         if log := self._appender.log:
             kind = type_name(inlet.type)
             for data, info in waiting:
-                log.write(inlet.topic, kind, data, _arrival(info), info["source_timestamp"])
+                log.write(inlet.topic, kind, data, arrival_ns(info), info["source_timestamp"])
 
     def _read_sensor(self, now: float, reader: SensorReader, waiting: list[Taken]) -> None:
         """Log its newest message's numbers, and all its messages unless they are logged anyway.
@@ -170,9 +164,9 @@ class Recorder:
             try:
                 if reader.add(now, data, self._arm[2], q) and reader.sensor:
                     if filmed:
-                        self._appender.write_frame(reader.sensor, reader.frame, _arrival(info))
+                        self._appender.write_frame(reader.sensor, reader.frame, arrival_ns(info))
                     else:
-                        self._appender.write_sensor(reader.sensor, reader.values, _arrival(info))
+                        self._appender.write_sensor(reader.sensor, reader.values, arrival_ns(info))
                     self._bad_sensor = ""
             except InputError as error:
                 self._bad_sensor = f"a usable sensor ({error})"

@@ -1,13 +1,11 @@
 """Execute a policy: the executor and its watchdog."""
 
+import runpy
 from pathlib import Path
-
-from launch.actions import IncludeLaunchDescription
 
 from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    nodes = str(Path(__file__).with_name("nodes.launch.py"))
-    arguments = [("bc_policy_record", "false")]
-    return LaunchDescription([IncludeLaunchDescription(nodes, launch_arguments=arguments)])
+    nodes = runpy.run_path(str(Path(__file__).resolve().with_name("nodes.py")))
+    return nodes["describe"](recording=False)

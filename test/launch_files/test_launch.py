@@ -1,5 +1,6 @@
 """Both launch files under the real `ros2 launch`, wherever that is installed."""
 
+import os
 import shutil
 import sys
 import time
@@ -13,7 +14,9 @@ demo = pytest.importorskip("bc_policy.nodes.demo")
 
 @pytest.fixture
 def launch(graph, monkeypatch):
-    monkeypatch.setenv("AMENT_PREFIX_PATH", sys.prefix, prepend=":")
+    monkeypatch.setenv(
+        "AMENT_PREFIX_PATH", f"{os.environ.get('AMENT_PREFIX_PATH', '')}:{sys.prefix}".lstrip(":")
+    )
 
     def start(file, *arguments):
         words = [file, "sim:=true", f"namespace:={graph.namespace}", *arguments]
@@ -55,5 +58,5 @@ def test_terminating_launch_itself_stops_the_arm(graph, launch, policy_file):
     ],
 )
 def test_bad_arguments_end_the_launch(graph, launch, argument, words):
-    launch("execute.launch.py", argument).wait(30)
+    assert launch("execute.launch.py", argument).wait(30) != 0
     assert words in graph.log_file("launch").read_text()

@@ -5,11 +5,11 @@ An argument that is left empty is not passed on, and the node's own default appl
 """
 
 import os
-import sys
+import runpy
 from pathlib import Path
 
 import yaml
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -19,47 +19,30 @@ from launch import Action, LaunchContext, LaunchDescription
 CONFIG = Path(__file__).parent.parent / "config"
 PARAMETERS = yaml.safe_load((CONFIG / "arguments.yaml").read_text(encoding="utf-8"))
 ROBOTS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
-BOOLEANS = ["true", "false", "True", "False"]
+OF_LAUNCH = {
+    "sim": "Bring up the simulated arm. Default: false.",
+    "namespace": "The nodes' namespace. With sim, default: sim.",
+    "config": "A parameter file like config/example.yaml.",
+    "robot": f"A ready config: {', '.join(ROBOTS)}.",
+    "viewer": "Show the arm and its goal in a window. Default: false.",
+    "use_sim_time": "Follow a simulator's /clock. Default: false.",
+}
 ARGUMENTS = [
-    DeclareLaunchArgument(
-        "sim", default_value="false", choices=BOOLEANS, description="Bring up the simulated arm."
-    ),
-    DeclareLaunchArgument(
-        "namespace", default_value="", description="The nodes' namespace. With sim, default: sim."
-    ),
-    DeclareLaunchArgument(
-        "config", default_value="", description="A parameter file like config/example.yaml."
-    ),
-    DeclareLaunchArgument(
-        "robot", default_value="", description=f"A ready config: {', '.join(ROBOTS)}."
-    ),
-    DeclareLaunchArgument(
-        "viewer",
-        default_value="false",
-        choices=BOOLEANS,
-        description="Show the arm and its goal in a window.",
-    ),
-    DeclareLaunchArgument(
-        "use_sim_time",
-        default_value="",
-        choices=["", *BOOLEANS],
-        description="Follow a simulator's /clock.",
-    ),
-    *(
-        DeclareLaunchArgument(name, default_value="", description=description)
-        for name, description in PARAMETERS.items()
-    ),
+    DeclareLaunchArgument(name, default_value="", description=description)
+    for name, description in (OF_LAUNCH | PARAMETERS).items()
 ]
 EXIT_BAD_INPUT = 2
 
+given_arguments = runpy.run_path(str(Path(__file__).with_name("given_arguments.py")))[
+    "given_arguments"
+]
 
-def refuse_unknown_arguments(context: LaunchContext) -> None:
-    """launch ignores a misspelt argument, and `smi:=true` would then drive the real arm."""
-    known = [argument.name for argument in ARGUMENTS]
-    if any(word.endswith(("record.launch.py", "execute.launch.py")) for word in sys.argv):
-        for name, _, _ in (word.partition(":=") for word in context.argv if ":=" in word):
-            if name not in known:
-                raise ValueError(f"Unknown argument {name!r}. Choose from: {', '.join(known)}.")
+
+def is_true(name: str, value: str) -> bool:
+    """Read a switch, which is off if it was left empty."""
+    if value.lower() not in ("", "true", "false"):
+        raise ValueError(f"Unknown {name} value {value!r}. Choose from: true, false.")
+    return value.lower() == "true"
 
 
 def read_config(name: str | Path) -> dict:
@@ -91,27 +74,35 @@ def chosen_parameters(given: dict[str, str]) -> dict[str, str]:
 
 
 def end_on_bad_input(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    return [Shutdown(reason="bad input")] if event.returncode == EXIT_BAD_INPUT else []
+    """End the launch with an error, as a mere shutdown would end it with status 0."""
+
+    def fail(context: LaunchContext) -> None:
+        raise ValueError(f"{event.process_name} refused its input, for the reason above.")
+
+    refused = event.returncode == EXIT_BAD_INPUT and not context.is_shutdown
+    return [OpaqueFunction(function=fail)] if refused else []
 
 
-def nodes(context: LaunchContext) -> list[Action]:
-    refuse_unknown_arguments(context)
-    given = context.launch_configurations
-    simulated = given["sim"].lower() == "true"
+def nodes(context: LaunchContext, recording: bool) -> list[Action]:
+    """Choose the nodes and their parameters."""
+    given = given_arguments(context, ARGUMENTS)
+    simulated = is_true("sim", given["sim"])
     values = chosen_parameters(given)
-    teleop, recording = values.get("teleop"), given.get("bc_policy_record") == "true"
+    if simulated and not recording:
+        values.setdefault("trials", "evaluation")
+    teleop = values.get("teleop")
     commanding = not recording or teleop not in ("hand", "passive")
     # As text, or YAML would make a number of a folder named 007. The nodes read it.
     parameters = {name: ParameterValue(value, value_type=str) for name, value in values.items()}
     if "use_sim_time" in values:
-        parameters["use_sim_time"] = values["use_sim_time"].lower() == "true"
+        parameters["use_sim_time"] = is_true("use_sim_time", values["use_sim_time"])
     wanted = {
         "sim_node": simulated,
         "watchdog_node": commanding,
         "executor_node": commanding,
         "recorder_node": recording,
         "gamepad_node": teleop == "gamepad",
-        "viewer_node": given["viewer"].lower() == "true",
+        "viewer_node": is_true("viewer", given["viewer"]),
     }
     namespace = given["namespace"] or ("sim" if simulated else None)
     actions = [
@@ -134,5 +125,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     return actions
 
 
-def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([*ARGUMENTS, OpaqueFunction(function=nodes)])
+def describe(recording: bool) -> LaunchDescription:
+    """Describe a launch. Its arguments are in a group, so that no default reaches a parent."""
+    start = OpaqueFunction(function=nodes, kwargs={"recording": recording})
+    return LaunchDescription([GroupAction(ARGUMENTS), start])

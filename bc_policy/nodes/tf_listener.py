@@ -14,7 +14,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from bc_policy.data.transforms import TransformTree, decode_transforms, find_route
 from bc_policy.errors import InputError, listing
-from bc_policy.nodes.inlets import Inlet
+from bc_policy.nodes.inlets import Inlet, arrival_ns
 from bc_policy.nodes.runtime import Runtime
 
 _PATIENCE_S = 4.0  # for tf's publishers to be discovered, and for a slow one's next transform
@@ -66,13 +66,10 @@ class TfListener:
         names = [f"{child}\0".encode() for child in self._watched]
         for data, info in waiting:
             if self._missing_since or any(name in data for name in names):
-                sent = info["source_timestamp"] * 1e-9
-                # The sender's clock may be off, but the message came since the last poll.
-                came = min(max(now - (wall - sent), self._polled), now)
+                came = now - (wall - arrival_ns(info) * 1e-9)
+                sent = 0.0 if self._runtime.simulated_time else info["source_timestamp"] * 1e-9
                 for transform in decode_transforms(data):
-                    self._tree.add_moving(
-                        transform, came, 0.0 if self._runtime.simulated_time else sent
-                    )
+                    self._tree.add_moving(transform, came, sent)
 
     def lookup(self, frame: str, now: float) -> tuple[str, np.ndarray] | None:
         """Return a link and the frame's 4×4 pose in it, or None while that may yet be learnt.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bc_policy.data import bag, folder
+from bc_policy.data.angles import unwrapped
 from bc_policy.data.episode import STILL_RANGE, Dataset, Matrices
 from bc_policy.data.from_bags import import_bags
 from bc_policy.data.from_tables import import_table
@@ -225,8 +226,8 @@ def _split(data: Dataset | Matrices, pause: float) -> Dataset | Matrices:
     if isinstance(data, Dataset):
         data.episodes = [
             episode.part(rows)
-            for episode in data.episodes
-            for rows in between_pauses(episode.time, episode.q, pause, STILL_RANGE)
+            for episode, smooth in zip(data.episodes, unwrapped(data).episodes)
+            for rows in between_pauses(episode.time, smooth.q, pause, STILL_RANGE)
         ]
         return data
     if data.time is None:

@@ -12,6 +12,7 @@ import numpy as np
 from bc_policy.control.policy_file import is_policy
 from bc_policy.control.sensors import cameras_of
 from bc_policy.data import folder
+from bc_policy.data.angles import unwrapped
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.table import EXPORT_KEY
 from bc_policy.data.text_matrices import FILES
@@ -73,7 +74,10 @@ def _flattened(data: Dataset | Matrices) -> Matrices:
     if isinstance(data, Matrices):
         names = folder.describe(data)
         return replace(data, state_names=names["states"], action_names=names["actions"])
+    as_read, data = data, unwrapped(data)
     episodes, notes = usable_episodes(data)
+    if any(old.q is not new.q for old, new in zip(as_read.episodes, data.episodes)):
+        notes.append("Continuous joints are unwrapped, so their angles may lie beyond ±π.")
     setting = setting_of(data, episodes)
     setting.goal_size = setting.given_goal_size
     parts = []

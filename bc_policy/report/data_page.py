@@ -4,6 +4,7 @@ import numpy as np
 
 from bc_policy.control.sensors import sensor_names
 from bc_policy.control.spaces import SPACES
+from bc_policy.data.angles import unwrapped
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.errors import counted
 from bc_policy.report import data_plots
@@ -28,6 +29,7 @@ def data_page(data: Dataset | Matrices, name: str, found: list[str]) -> Page:
     if isinstance(data, Matrices):
         _add_matrices(page, data)
     elif data.episodes:
+        data = unwrapped(data)
         _add_columns(page, data)
         _add_places(page, data)
         _add_timing(page, data.episodes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from bc_policy.data.angles import unwrapped
 from bc_policy.data.episode import Dataset, Episode, Matrices, gap_threshold
 from bc_policy.errors import listing
 from bc_policy.report.checks import Fault, matrices
@@ -26,6 +27,7 @@ def findings(dataset: Dataset | Matrices) -> list[str]:
     if isinstance(dataset, Matrices):
         told = _told(matrices.episode_faults(dataset), matrices.shared_faults(dataset))
         return dataset.notes + told
+    dataset = unwrapped(dataset)
     found, moving = list(dataset.notes), []
     faults = [*_recording_faults(dataset)]
     for episode in dataset.episodes:

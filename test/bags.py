@@ -36,6 +36,16 @@ def floats(values, label=None):
     return _packed(messages.FLOAT_ARRAY, layout, np.array(values, dtype=float))
 
 
+def trajectory(names, points, stamp=0.0):
+    """Each point is a time from start, then positions, and maybe velocities and accelerations."""
+    made = []
+    for seconds, *arrays in points:
+        due = _make("builtin_interfaces/msg/Duration", *divmod(round(seconds * 1e9), 10**9))
+        arrays = [np.array(values, dtype=float) for values in [*arrays, (), (), ()][:4]]
+        made.append(_make("trajectory_msgs/msg/JointTrajectoryPoint", *arrays, due))
+    return _packed(messages.TRAJECTORY, _header(stamp), list(names), made)
+
+
 def text(content):
     return _packed(messages.STRING, content)
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.actions import choose_action_topic, find_actions
+from bc_policy.data.angles import wrapping
+from bc_policy.data.commands import States
 from bc_policy.data.episode import Dataset, Episode, newest_rows
 from bc_policy.data.gripper import gripper_columns
 from bc_policy.data.messages import ACTION_TOPIC
-from bc_policy.data.motion import POSITION, VELOCITY, fill_velocities
+from bc_policy.data.motion import VELOCITY, fill_velocities
 from bc_policy.data.sensors import sensed
 from bc_policy.data.streams import JointStream, Recording
 from bc_policy.errors import InputError, check_choice, listing
@@ -71,15 +73,13 @@ def align(
         )
     arrival, stamps, q, qd = _states(stream, joints)
     time, clock = (arrival - arrival[0]) * 1e-9, "each message's arrival"
-    stamps -= stamps[0]
+    states = States(joints, arrival, stamps, q, qd, wrapping(arm, [q]))
     if recording.metadata.get("clock") == "simulated" or not time[-1]:
-        time, clock = np.maximum.accumulate(stamps), "the header stamps"
+        time, clock = np.maximum.accumulate(stamps - stamps[0]), "the header stamps"
     # Arrival times jitter, so velocities come from the header stamps if those rise throughout.
-    fill_velocities(stamps if (stamps[1:] > stamps[:-1]).all() else time, q, qd)
-    del stamps
-    action_topic = choose_action_topic(recording, action_topic)
-    motion = {VELOCITY: qd} | ({POSITION: q} if arm.action_space in ("", POSITION) else {})
-    actions = find_actions(recording, action_topic, joints, arrival, motion, command_joints)
+    fill_velocities(stamps - stamps[0] if (stamps[1:] > stamps[:-1]).all() else time, q, qd)
+    action_topic = choose_action_topic(recording, action_topic, joints)
+    actions = find_actions(recording, action_topic, states, arm.action_space, command_joints)
     space = arm.action_space or actions.space
 
     notes = []
@@ -94,7 +94,9 @@ def align(
     elif actions.space != space:
         raise InputError(f"{recording.name} holds torques, but the dataset's actions are {space}.")
     goal = _goals(recording, robot, arrival[rows], q[rows])
-    gripper = gripper_columns(recording, arm.gripper, topic, action_topic, arrival[rows])
+    gripper = gripper_columns(recording, arm.gripper, topic, action_topic, states, command_joints)[
+        rows
+    ]
     sensors, footage = sensed(recording, arm.sensors, robot, arrival[rows], time[rows], q[rows])
     episode = Episode(
         recording.name,
@@ -108,6 +110,7 @@ def align(
         actions.source[rows],
         notes,
         footage=footage,
+        target=actions.targets[rows] if actions.targets.size else actions.targets,
     )
     return Aligned(episode, topic, actions.origin, space, clock)
 

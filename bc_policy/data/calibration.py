@@ -117,5 +117,5 @@ def match_motors(motors: list[Motor], *spellings: Sequence[str]) -> list[Motor]:
         return motors
     raise InputError(
         f"The calibration is of {listing(motor.name for motor in motors)}, but the recording has "
-        f"{listing(names)}. Choose that arm's columns with --state, as in --state 1-{len(motors)}."
+        f"{listing(names)}. Choose that arm's columns with --state A,B,…"
     )

@@ -18,7 +18,7 @@ from bc_policy.data.options import (
     widest_reading,
 )
 from bc_policy.data.sensors import recorded_sensors
-from bc_policy.data.streams import CHANNELS, Recording
+from bc_policy.data.streams import CHANNELS, JointStream, Recording, TrajectoryStream
 from bc_policy.errors import InputError, check_choice, listing
 
 
@@ -43,7 +43,7 @@ def import_bags(recordings: Iterable[Recording], options: ImportOptions) -> Impo
             f"{recording.name}: the time is {aligned.clock}; the state is {topic}, in {units}; "
             f"the action is {aligned.action_origin}."
         )
-        topics = (*recording.commands, *recording.joint_states)
+        topics = (*recording.commands, *recording.trajectories, *recording.joint_states)
         others = [t for t in topics if t != topic and not t.startswith(CHANNELS)]
         if others and not options.action_topic and aligned.action_origin.endswith("velocities"):
             taken.append(f"For commands as the action, give --action-topic: {listing(others)}.")
@@ -63,7 +63,9 @@ def _convert(recording: Recording, topic: str, options: ImportOptions) -> list[s
     if not names:
         raise InputError(f"{recording.name}: the messages on {topic} name no joints.")
     joints = options.renamed(names)
-    for stream in recording.joint_states.values():
+    streams: list[JointStream | TrajectoryStream]
+    streams = [*recording.joint_states.values(), *recording.trajectories.values()]
+    for stream in streams:
         stream.rename(dict(zip(names, joints)))
         if options.units == "deg":
             stream.scale = from_degrees

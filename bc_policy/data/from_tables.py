@@ -12,7 +12,7 @@ from bc_policy.control.urdf import Description, read_urdf
 from bc_policy.data import folder
 from bc_policy.data.calibration import Motor, match_motors, read_calibration
 from bc_policy.data.episode import Dataset, Episode, Matrices
-from bc_policy.data.gripper import intent
+from bc_policy.data.gripper import inferred_commands
 from bc_policy.data.layout import on_arm
 from bc_policy.data.motion import POSITION, TORQUE, VELOCITY, fill_velocities, follows
 from bc_policy.data.options import (
@@ -169,7 +169,9 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
             )
         closures = np.asarray(arm.gripper.closure(positions))
         if len(sources) == 1:
-            told = np.concatenate([intent(closures[rows, 0]) for rows in episodes])
+            told = np.concatenate(
+                [inferred_commands(timed.time[rows], closures[rows, 0]) for rows in episodes]
+            )
             closures = np.column_stack((closures, told))
         whole = replace(whole, gripper=closures)
     arm.episodes = [replace(whole.part(rows), origin=table.name) for rows in episodes]

@@ -13,6 +13,7 @@ from bc_policy.errors import InputError
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
+TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 POSE = "geometry_msgs/msg/PoseStamped"
 POSE_ARRAY = "geometry_msgs/msg/PoseArray"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
@@ -127,6 +128,53 @@ class JointLayouts:
             raise InputError(f"A JointState message is damaged: {error}.") from error
         self._known = [(size, layout), *self._known[: _MAX_LAYOUTS - 1]]
         return layout
+
+
+class TrajectoryLayout:
+    """Where the numbers lie in all `JointTrajectory` messages with the same names and lengths.
+
+    For each point, `durations` has the offset of its time from start, and `arrays` those of its
+    positions, velocities and accelerations: None for any that does not have a value a joint.
+    `fixed` are the places of the bytes that never differ.
+    """
+
+    def __init__(self, data: bytes, ros1: bool = False) -> None:
+        self._data, self._ros1, self._offset = data, ros1, 12
+        self.fixed = [] if ros1 else [1]
+        self.durations: list[int] = []
+        self.arrays: list[list[int | None]] = []
+        try:
+            self.order = "<" if ros1 or data[1] & 1 else ">"
+            self._text()
+            self.names = [self._text() for _ in range(self._count())]
+            for _ in range(self._count()):
+                self.arrays.append([self._array() for _ in range(4)][:3])
+                self.durations.append(self._skip(8, 4))
+        except (ValueError, IndexError) as error:
+            raise InputError(f"A JointTrajectory message is damaged: {error}.") from error
+
+    def _skip(self, size: int, alignment: int = 1) -> int:
+        """Pass over a field, and return where it starts."""
+        start = self._offset + (0 if self._ros1 else (4 - self._offset) % alignment)
+        self._offset = start + size
+        if self._offset > len(self._data):
+            raise ValueError("it runs past its end")
+        return start
+
+    def _count(self) -> int:
+        start = self._skip(4, 4)
+        self.fixed += range(start, self._offset)
+        return struct.unpack_from(f"{self.order}I", self._data, start)[0]
+
+    def _text(self) -> str:
+        start = self._skip(self._count())
+        self.fixed += range(start, self._offset)
+        return self._data[start : self._offset].rstrip(b"\0").decode()
+
+    def _array(self) -> int | None:
+        size = self._count()
+        start = self._skip(8 * size, 8 if size else 1)
+        return start if size == len(self.names) else None
 
 
 def _with_text(body: bytes, text: str) -> bytes:

@@ -17,14 +17,21 @@ from bc_policy.data import messages
 from bc_policy.data.arrivals import unbunched
 from bc_policy.data.camera_messages import CAMERA_TYPES, frame_of
 from bc_policy.data.footage import Reel
-from bc_policy.data.messages import JointLayout, JointLayouts
+from bc_policy.data.messages import JointLayout, JointLayouts, TrajectoryLayout
+from bc_policy.data.trajectories import Points
 from bc_policy.errors import InputError
 
 MAX_MESSAGES = 30_000_000  # on one topic
 DOUBLE_PRECISION_ROWS = 1_000_000  # longer recordings are read as float32, to halve their size
 CHANNELS = "/bc_policy/sensors/"  # the recorder's own
 
-_ALWAYS_READ = (messages.JOINT_STATE, messages.FLOAT_ARRAY, messages.POSE, messages.STRING)
+_ALWAYS_READ = (
+    messages.JOINT_STATE,
+    messages.FLOAT_ARRAY,
+    messages.TRAJECTORY,
+    messages.POSE,
+    messages.STRING,
+)
 _SENSOR_TYPES = (messages.POSE, messages.POSE_ARRAY, *CAMERA_TYPES)
 _SPOOL_BYTES = 16 * 2**20  # a topic's numbers move to a temporary file beyond this
 _FIELDS = ("position", "velocity")
@@ -81,9 +88,9 @@ def _by_layout(
         batch = batch.part(~same)
 
 
-def _stamps(rows: np.ndarray, order: str) -> np.ndarray:
-    """The header stamps of messages, in ns."""
-    seconds, nanoseconds = rows[:, 4:12].copy().view(f"{order}i4").astype(np.int64).T
+def _stamps(rows: np.ndarray, order: str, start: int = 4) -> np.ndarray:
+    """The time that lies at `start` in each message, which is by default its stamp, in ns."""
+    seconds, nanoseconds = rows[:, start : start + 8].copy().view(f"{order}i4").astype(np.int64).T
     return seconds * 10**9 + nanoseconds
 
 
@@ -219,14 +226,72 @@ class ArrayStream:
         for time, left, values in zip(batch.times[:, None], sent[:, None], map(numbers, rows)):
             self._spool.add(len(values), time, left, values[None])
 
+    @property
+    def width(self) -> int:
+        """The usual number of values in a message."""
+        return max(self._spool.counts, key=self._spool.counts.__getitem__)
+
     def series(self) -> tuple[np.ndarray, ...]:
         """Times and rows of the messages of the usual length."""
-        width, count = max(self._spool.counts.items(), key=lambda item: item[1])
+        width = self.width
         times = self._spool.times([width])
-        table: np.ndarray = np.empty((count, width), _precision(count))
+        table: np.ndarray = np.empty((len(times), width), _precision(len(times)))
         for _, rows, block in self._spool.blocks([width]):
             table[rows] = block * self.scale
         return _by_time(times, table)
+
+
+class TrajectoryStream:
+    """A `JointTrajectory` topic. `scale` gives the factor that turns a joint's numbers into SI."""
+
+    def __init__(self) -> None:
+        self._spool = _Spool()  # by joint names; a row is a stamp, then each point's numbers
+        self._new_names: dict[str, str] = {}
+        self.scale: Callable[[str], float] = lambda joint: 1.0
+
+    def add(self, batch: Batch) -> None:
+        for layout, alike in _by_layout(batch, TrajectoryLayout):
+            if not (layout.names and layout.durations):
+                continue
+            rows, width = alike.rows, len(layout.names)
+            columns = [_stamps(rows, layout.order) * 1e-9]
+            for duration, arrays in zip(layout.durations, layout.arrays):
+                columns.append(_stamps(rows, layout.order, duration) * 1e-9)
+                columns += [
+                    np.full((len(rows), width), np.nan)
+                    if start is None
+                    else rows[:, start : start + 8 * width].copy().view(f"{layout.order}f8")
+                    for start in arrays
+                ]
+            names = tuple(layout.names)
+            self._spool.add(names, alike.times, alike.sent(alike.times), np.column_stack(columns))
+
+    def rename(self, new_names: dict[str, str]) -> None:
+        self._new_names = new_names
+
+    def _renamed(self, names: tuple[str, ...]) -> list[str]:
+        return [self._new_names.get(name, name) for name in names]
+
+    @property
+    def names(self) -> list[str]:
+        """Every joint, in order of appearance."""
+        return list(dict.fromkeys(n for key in self._spool.counts for n in self._renamed(key)))
+
+    def points(self, joint: str) -> Points:
+        """Return the points of one of `names`, with the arrivals in ns."""
+        keys = list(self._spool.counts)
+        came = self._spool.times(keys)
+        stamps, counts, tables = np.zeros(len(came)), np.zeros(len(came), int), []
+        for key, rows, block in self._spool.blocks(keys):
+            if joint in (names := self._renamed(key)):
+                points = block[:, 1:].reshape(-1, 1 + 3 * len(names))
+                stamps[rows], counts[rows] = block[:, 0], len(points) // len(block)
+                own = points[:, 1 + names.index(joint) :: len(names)] * self.scale(joint)
+                tables.append(np.column_stack((points[:, 0], own)))
+        order = np.argsort(came, kind="stable")
+        table = np.vstack(tables)[np.argsort(np.repeat(np.argsort(order), counts), kind="stable")]
+        named, others = order[counts[order] > 0], order[counts[order] == 0]
+        return Points(came[named], stamps[named], counts[named], table, came[others])
 
 
 class CameraStream:
@@ -259,6 +324,7 @@ class Recording:
     metadata: dict[str, str] = field(default_factory=dict)
     joint_states: dict[str, JointStream] = field(default_factory=dict)
     commands: dict[str, ArrayStream] = field(default_factory=dict)
+    trajectories: dict[str, TrajectoryStream] = field(default_factory=dict)
     goals: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
     poses: dict[str, list[tuple[int, Callable[[], Any]]]] = field(default_factory=dict)
     cameras: dict[str, CameraStream] = field(default_factory=dict)
@@ -292,6 +358,10 @@ class Recording:
             if topic not in self.commands:
                 self.commands[topic] = ArrayStream()
             self.commands[topic].add(batch)
+        elif message_type == messages.TRAJECTORY:
+            if topic not in self.trajectories:
+                self.trajectories[topic] = TrajectoryStream()
+            self.trajectories[topic].add(batch)
         elif message_type in CAMERA_TYPES:
             for time, message in zip(batch.times.tolist(), decoded):
                 if topic not in self.cameras:

@@ -114,6 +114,19 @@ class MatchingInlet:
         return deserialize_message(waiting[-1][0], self.type) if waiting else None
 
 
+class CommandInlet(MatchingInlet):
+    """A controller's topic. It listens once the controller does, so it hears a first command."""
+
+    def match(self) -> list[Any]:
+        new = super().match()
+        if self._inlet is None and self._runtime.node.count_subscribers(self.topic):
+            for listener in self._runtime.node.get_subscriptions_info_by_topic(self.topic):
+                if listener.topic_type in self._types:
+                    self._subscribe(self._types[listener.topic_type], reliable=True)
+                    break
+        return new
+
+
 class LatchedInlet(MatchingInlet):
     """A topic whose last message counts, even if it was sent once and before this node started."""
 

@@ -12,19 +12,30 @@ from trajectory_msgs.msg import JointTrajectory
 
 from bc_policy.control.policy_file import load_policy
 from bc_policy.control.sensors import KEYPOINTS_TOPIC, OBJECT_TOPIC, on_topics
-from bc_policy.control.spaces import JointTorque, JointVelocity
+from bc_policy.control.spaces import JointPosition, JointTorque, JointVelocity
+from bc_policy.data import commands
 from bc_policy.data.actions import MEASURED
 from bc_policy.data.appender import Appender
 from bc_policy.data.camera_messages import CAMERA_TYPES
 from bc_policy.data.episode import Dataset
+from bc_policy.data.gripper import GRIPPER_COMMANDS
 from bc_policy.data.messages import ACTION_TOPIC, typestore
 from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
 from bc_policy.nodes.frames import Frames
-from bc_policy.nodes.inlets import MatchingInlet, Taken, arrival_ns, type_name
+from bc_policy.nodes.inlets import CommandInlet, MatchingInlet, Taken, arrival_ns, type_name
 from bc_policy.nodes.joint_states import JointTracker
 from bc_policy.nodes.pacing import Every
-from bc_policy.nodes.parameters import EFFORT, HAND, TRAJECTORY, VELOCITY, command_topic, gripper_of
+from bc_policy.nodes.parameters import (
+    EFFORT,
+    HAND,
+    PASSIVE,
+    POSITION,
+    TRAJECTORY,
+    VELOCITY,
+    command_topic,
+    gripper_of,
+)
 from bc_policy.nodes.probes import ControllerProbe, RobotFinder
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.sensors import SensorReader
@@ -52,12 +63,20 @@ class Recorder:
         topics = {
             "joint_states": (settings.state_topic, [JointState]),
             ACTION_TOPIC: (ACTION_TOPIC, [JointState]),
-            "commands": (command_topic(settings.controller, VELOCITY), [Float64MultiArray]),
-            "trajectory": (command_topic(settings.controller, TRAJECTORY), [JointTrajectory]),
             TWIST_TOPIC: (TWIST_TOPIC, TWIST_TYPES),
             GRIP_TOPIC: (GRIP_TOPIC, [Float64]),
             "wrench": (settings.wrench_topic, [WrenchStamped]),
         }
+        controllers = {
+            commands.COMMANDS: (command_topic(settings.controller, VELOCITY), [Float64MultiArray]),
+            commands.TRAJECTORY: (
+                command_topic(settings.controller, TRAJECTORY),
+                [JointTrajectory],
+            ),
+            GRIPPER_COMMANDS: (settings.gripper_interface, [Float64MultiArray, JointTrajectory]),
+        }
+        # Another driver may send only once. The executor must not take this node for a controller.
+        overheard = CommandInlet if settings.teleop == PASSIVE else MatchingInlet
         self._goals = GoalReader(runtime)
         expected = {sensor.topic: sensor for sensor in on_topics(known.sensors if known else [])}
         self._optional = not (known or settings.sensors)
@@ -70,6 +89,11 @@ class Recorder:
         self._inlets = {
             role: MatchingInlet(runtime, topic, types, _QUEUE)
             for role, (topic, types) in topics.items()
+            if topic
+        }
+        self._inlets |= {
+            role: overheard(runtime, topic, types, _QUEUE)
+            for role, (topic, types) in controllers.items()
             if topic
         } | {"sent_goal": self._goals.inlet}
         self._states = self._inlets["joint_states"]
@@ -110,15 +134,21 @@ class Recorder:
 
     def _find_arm(self) -> None:
         robot = self._finder.build(self._probe.joints)
-        space = self._space or (
-            JointTorque.name if self._probe.kind == EFFORT else JointVelocity.name
-        )
+        space = self._space or self._usual_space()
         if space == JointTorque.name:
             robot.dynamics.gravity(robot.q)  # refuses a URDF without masses before any is recorded
         dataset = Dataset(robot.joints, [], robot.urdf, robot.tip_link, space, self._gripper)
         dataset.sensors = existing.sensors if (existing := self._appender.existing()) else []
         self._appender.check_fits(dataset)
         self._arm = dataset, JointTracker(robot.joints), Frames(self._runtime, robot)
+
+    def _usual_space(self) -> str:
+        """The space that the commands are chosen in. The executor chooses velocities."""
+        if self._probe.kind == EFFORT:
+            return JointTorque.name
+        if self._runtime.settings.teleop == PASSIVE and self._probe.kind in (POSITION, TRAJECTORY):
+            return JointPosition.name
+        return JointVelocity.name
 
     def _drain(self, now: float) -> None:
         for inlet in self._inlets.values():

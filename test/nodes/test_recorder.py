@@ -65,6 +65,58 @@ def test_an_episode_holds_every_topic_and_opens_in_other_tools(graph, dataset):
     assert np.isfinite(episode.goal[row, :3]).all() and episode.source[row]
 
 
+@pytest.mark.parametrize("kind", ["position", "trajectory"])
+def test_passive_recording_keeps_what_another_driver_sent(graph, task, tmp_path, kind):
+    from builtin_interfaces.msg import Duration
+    from mock_arm import MockArm
+    from std_msgs.msg import Float64MultiArray
+    from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+    from bc_policy.nodes.inlets import Inlet
+
+    arm = MockArm(graph.namespace, task, "position", others=["jaw"])
+    arm.speed, node = 0.0, graph.remote.runtime.node  # so no command can be told from the motion
+    target, names = arm.q[1:] + 0.04, arm.names[1:]
+    if kind == "position":
+        sent = {"other/commands": Float64MultiArray(data=target.tolist())}
+        sent["hand"] = Float64MultiArray(data=[0.55])
+    else:
+        soon = Duration(nanosec=10**7)
+        sent = {
+            topic: JointTrajectory(
+                joint_names=joints,
+                points=[JointTrajectoryPoint(positions=positions, time_from_start=soon)],
+            )
+            for topic, joints, positions in (
+                ("other/joint_trajectory", names, target.tolist()),
+                ("hand", ["jaw"], [0.55]),
+            )
+        }
+    try:
+        controllers = [Inlet(arm.runtime, topic, type(message)) for topic, message in sent.items()]
+        gripper = {"gripper_joint": "jaw", "gripper_open": 1.7, "gripper_interface": "hand"}
+        driver = {"controller": "other", "command_kind": kind, "joints": ",".join(names)}
+        graph.start(
+            "recorder_node", dataset=tmp_path / "demos", teleop="passive", **driver, **gripper
+        )
+        graph.remote.insist("recorder_node/start")
+        live.wait_for(lambda: all(node.count_subscribers(c.topic) == 2 for c in controllers))
+        for topic, message in sent.items():
+            publisher = node.create_publisher(type(message), topic, 1)
+            live.wait_for(lambda sender=publisher: sender.get_subscription_count() == 2)
+            publisher.publish(message)
+            publisher.wait_for_all_acked()
+        time.sleep(0.2)
+        graph.remote.insist("recorder_node/stop")
+    finally:
+        arm.close()
+    dataset = bc_policy.load_dataset(tmp_path / "demos")
+    (episode,) = dataset.episodes
+    assert dataset.action_space == "joint_position"
+    assert episode.action[-1] == pytest.approx(target[::-1]) == episode.target[-1]
+    assert dataset.gripper.position(episode.gripper[-1]) == pytest.approx([0.02, 0.55])
+
+
 def test_recording_appends_and_discarding_destroys_nothing(graph, dataset):
     record(graph)
     first = episode_files(dataset)[0].read_bytes()

@@ -15,7 +15,8 @@ max_novelty: 'How far from its demonstrations a policy may go, in margins. It sl
   From 0.01 to 1000000000. Default: 1.0.'
 max_lead: 'How far a position target may lead the arm, in rad. 0: the policy''s own, or else 0.05. From
   0 to 0.5.'
-speed_scaling_topic: A Float64 topic with the percentage of its speed that the arm may use.
+speed_scaling_topic: 'A Float64 topic with the percentage of its speed that the arm may use, where published.
+  Default: speed_scaling_state_broadcaster/speed_scaling.'
 tip_offset: The tool point, as x,y,z in m in the tip link's frame.
 workspace: 'A box for the tool point: least x,y,z, then greatest, in m. Empty: a policy''s own.'
 wrench_topic: A WrenchStamped topic, for the force limit.
@@ -34,15 +35,19 @@ gripper_joint: 'The gripper''s joint in the joint states. Empty: no gripper.'
 gripper_open: That joint's position when open. From -1000000 to 1000000.
 gripper_closed: That joint's position when closed. From -1000000 to 1000000.
 gripper_interface: 'The gripper''s action or position topic. Empty: the arm''s own controller.'
-gripper_effort: 'The effort in a gripper action''s goal. 0: its default. From 0 to 10000.'
-action_space: 'Empty: the dataset''s; for a new one, torques on an effort controller, else velocities.
-  One of: joint_velocity, joint_position, joint_torque, twist.'
+gripper_effort: 'The effort in a gripper action''s goal. 0: 20, or a parallel gripper controller''s
+  own. From 0 to 10000.'
+action_space: 'Empty: the dataset''s; for a new one, torques on an effort controller, positions with
+  teleop:=passive on a position or trajectory controller, else velocities. One of: joint_velocity, joint_position,
+  joint_torque, twist.'
 dataset: 'The dataset folder to make or to add to. Default: demos.'
 sensors: 'Topics of poses, images, clouds or any numbers for the policy to see; or none. Empty: the
   dataset''s; for a new one, object and keypoints if they are published.'
 task: 'The simulated task. Empty: reach. One of: planar, reach, reach_pose, push, pick_place, wipe,
   cable, cloth.'
 state_rate: 'Simulated joint states a second. From 20 to 5000. Default: 500.0.'
+servos: 'How the simulated joints follow position targets. One of: industrial, ideal, so101. Default:
+  industrial.'
 trials: 'Which simulated trials to draw. execute.launch.py takes those that no recording has. One of:
   teaching, evaluation. Default: teaching.'
 seed: Seeds the simulated starts and goals. From 0 to 2147483648.

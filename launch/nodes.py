@@ -8,7 +8,6 @@ import os
 import runpy
 from pathlib import Path
 
-import yaml
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
@@ -16,61 +15,15 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import Action, LaunchContext, LaunchDescription
 
-CONFIG = Path(__file__).parent.parent / "config"
-PARAMETERS = yaml.safe_load((CONFIG / "arguments.yaml").read_text(encoding="utf-8"))
-ROBOTS = {path.stem: path for path in sorted(CONFIG.glob("robots/*.yaml"))}
-OF_LAUNCH = {
-    "sim": "Bring up the simulated arm. Default: false.",
-    "namespace": "The nodes' namespace. With sim, default: sim.",
-    "config": "A parameter file like config/example.yaml.",
-    "robot": f"A ready config: {', '.join(ROBOTS)}.",
-    "viewer": "Show the arm and its goal in a window. Default: false.",
-    "use_sim_time": "Follow a simulator's /clock. Default: false.",
-}
+SETTINGS, GIVEN = (
+    runpy.run_path(str(Path(__file__).with_name(name)))
+    for name in ("settings.py", "given_arguments.py")
+)
 ARGUMENTS = [
     DeclareLaunchArgument(name, default_value="", description=description)
-    for name, description in (OF_LAUNCH | PARAMETERS).items()
+    for name, description in SETTINGS["DESCRIPTIONS"].items()
 ]
 EXIT_BAD_INPUT = 2
-
-given_arguments = runpy.run_path(str(Path(__file__).with_name("given_arguments.py")))[
-    "given_arguments"
-]
-
-
-def is_true(name: str, value: str) -> bool:
-    """Read a switch, which is off if it was left empty."""
-    if value.lower() not in ("", "true", "false"):
-        raise ValueError(f"Unknown {name} value {value!r}. Choose from: true, false.")
-    return value.lower() == "true"
-
-
-def read_config(name: str | Path) -> dict:
-    """launch only warns of a missing file, and ignores a section with the wrong name."""
-    path = Path(name).expanduser().absolute()
-    if not path.is_file():
-        raise ValueError(f"The config file {path} does not exist.")
-    try:
-        content = yaml.safe_load(path.read_bytes())
-        if list(content) == ["/**"]:
-            return dict(content["/**"]["ros__parameters"] or {})
-    except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not YAML: {error}") from error
-    except (TypeError, KeyError, ValueError):
-        pass
-    raise ValueError(f"{path} must have the one section /**, as {CONFIG / 'example.yaml'} has.")
-
-
-def chosen_parameters(given: dict[str, str]) -> dict[str, str]:
-    """The robot's config, then the user's, then the arguments. Later ones win."""
-    if given["robot"] and given["robot"] not in ROBOTS:
-        raise ValueError(f"Unknown robot {given['robot']!r}. Choose from: {', '.join(ROBOTS)}.")
-    values = {}
-    for file in filter(None, (ROBOTS.get(given["robot"]), given["config"])):
-        values |= {
-            name: "" if value is None else str(value) for name, value in read_config(file).items()
-        }
-    return values | {name: given[name] for name in (*PARAMETERS, "use_sim_time") if given[name]}
 
 
 def end_on_bad_input(event: ProcessExited, context: LaunchContext) -> list[Action]:
@@ -85,9 +38,8 @@ def end_on_bad_input(event: ProcessExited, context: LaunchContext) -> list[Actio
 
 def nodes(context: LaunchContext, recording: bool) -> list[Action]:
     """Choose the nodes and their parameters."""
-    given = given_arguments(context, ARGUMENTS)
-    simulated = is_true("sim", given["sim"])
-    values = chosen_parameters(given)
+    given = GIVEN["given_arguments"](context, ARGUMENTS)
+    values, namespace, simulated, viewed = SETTINGS["read_arguments"](given)
     if simulated and not recording:
         values.setdefault("trials", "evaluation")
     teleop = values.get("teleop")
@@ -95,21 +47,20 @@ def nodes(context: LaunchContext, recording: bool) -> list[Action]:
     # As text, or YAML would make a number of a folder named 007. The nodes read it.
     parameters = {name: ParameterValue(value, value_type=str) for name, value in values.items()}
     if "use_sim_time" in values:
-        parameters["use_sim_time"] = is_true("use_sim_time", values["use_sim_time"])
+        parameters["use_sim_time"] = values["use_sim_time"] == "true"
     wanted = {
         "sim_node": simulated,
         "watchdog_node": commanding,
         "executor_node": commanding,
         "recorder_node": recording,
         "gamepad_node": teleop == "gamepad",
-        "viewer_node": is_true("viewer", given["viewer"]),
+        "viewer_node": viewed,
     }
-    namespace = given["namespace"] or ("sim" if simulated else None)
     actions = [
         Node(
             package="bc_policy",
             executable=name,
-            namespace=namespace,
+            namespace=namespace or None,
             parameters=[parameters],
             output="screen",
             additional_env={"BC_POLICY_LAUNCHER": str(os.getpid())},
@@ -120,7 +71,7 @@ def nodes(context: LaunchContext, recording: bool) -> list[Action]:
     ]
     if teleop == "gamepad":  # first, so that nothing else starts if the package is missing
         actions.insert(
-            0, Node(package="joy", executable="game_controller_node", namespace=namespace)
+            0, Node(package="joy", executable="game_controller_node", namespace=namespace or None)
         )
     return actions
 

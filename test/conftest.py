@@ -96,3 +96,24 @@ def graph(tmp_path):
         yield private
         for name in private.processes:
             print(private.log_file(name).read_text())
+
+
+@pytest.fixture(scope="session")
+def picks():
+    task = make_task("pick_place")
+    return as_dataset(task, demonstrate(task, "human", 3, seed=100))
+
+
+@pytest.fixture(scope="session")
+def picker(picks):
+    return bc_policy.train(picks)
+
+
+@pytest.fixture(scope="session")
+def so101(samples, tmp_path_factory):
+    """The file of a policy that is trained on a real SO-101's recording, as the manual has it."""
+    folder = tmp_path_factory.mktemp("so101")
+    words = ["import", samples / "lerobot/so101_v3", "--units", "range", "-o", folder / "picks"]
+    assert main([*map(str, words), "--urdf", str(samples / "urdf/so101.urdf")]) == 0
+    bc_policy.save_policy(bc_policy.train(folder / "picks"), folder / "policy.npz")
+    return folder / "policy.npz"

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 _UNDER_WAY = 2.5
 
 
+def widest_margins(episodes: int) -> tuple[float, float]:
+    """Return the greatest margin of a joint, in rad, and of a position, in m."""
+    return 0.55 + 1.0 / episodes, min(0.08 + 0.96 / episodes, 0.5)
+
+
 def watched_names(setting: Setting) -> list[str]:
     joints = [f"{joint}.position" for joint in setting.joints]
     goal = [f"goal.{axis}" for axis in "xyz"] * bool(setting.goal_size)

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bc_policy.control.limits import Vector
 from bc_policy.control.sensors import Sensor, sensor_names
 from bc_policy.control.setting import NOTHING
+from bc_policy.control.states import STATE_TIMEOUT_S, StateFilter, Vector
 from bc_policy.errors import listing
 
 if TYPE_CHECKING:
     from bc_policy.control.pilot import Pilot
 
-STATE_TIMEOUT_S = 0.1
 GRIPPER_TIMEOUT_S = 0.5  # grippers report slowly
 TWIST_TIMEOUT_S = 0.2
 
@@ -31,6 +30,9 @@ class Inputs:
     twist: np.ndarray | None = None  # linear, then angular
     twist_time: float = -math.inf
     jog: np.ndarray | None = None  # joint velocities, in place of the twist
+    leader: StateFilter | None = None  # a leader arm's joints, if one teleoperates
+    leader_trigger: float = math.nan  # and the closure of its gripper
+    speed_scaling: float = 1.0  # the share of its speed that the driver allows
     gripper: float = math.nan  # its measured closure
     gripper_time: float = -math.inf
     force: Vector | None = None  # on the tool; None if there is no sensor
@@ -41,13 +43,17 @@ class Inputs:
     enabled: bool = True  # false while an enable button is up, or a goal is still being placed
 
 
-def input_problem(now: float, inputs: Inputs, joints: list[str], pilot: "Pilot | None") -> str:
+def input_problem(now: float, inputs: Inputs, pilot: "Pilot | None") -> str:
     """Which input is stale or not finite, of those that the arm and any policy need."""
     if now - inputs.state_time > STATE_TIMEOUT_S:
         return _stale("joint state", now - inputs.state_time)
-    if not math.isfinite(sum(inputs.q)):
-        bad = [name for name, q in zip(joints, inputs.q) if not math.isfinite(q)]
-        return f"the position of {', '.join(bad)} is not finite"
+    if inputs.speed_scaling <= 0:
+        return "the driver's speed scaling is zero, as in a pause or a protective stop"
+    if inputs.leader:
+        if problem := inputs.leader.problem(now):
+            return f"on the leader, {problem}"
+        if now - inputs.leader.reading.time > TWIST_TIMEOUT_S:
+            return _stale("state of the leader", now - inputs.leader.reading.time)
     if inputs.force is not None:
         if now - inputs.force_time > STATE_TIMEOUT_S:
             return _stale("wrench", now - inputs.force_time)

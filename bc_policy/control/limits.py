@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bc_policy.control.states import Vector
+
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
-Vector = list[float]
-
 _REACTION_S = 0.05  # allowed for the way from a joint state, through a command, to the motors
-_JOINT_MARGIN = 0.005  # rad or m, kept from each position limit
-_WALL_MARGIN = 0.01  # m
+JOINT_MARGIN = 0.005  # rad or m, kept from each position limit
+_WALL_MARGIN = 0.01  # m, kept from the workspace; this far past any wall, there is no braking
+_WALL_PERIOD_S = 0.01
+_RISE = 0.2  # slope at which a tool that slides beyond a wall is led back
 _SLIDING_BIAS = 1e-4  # m/s away from a wall, so that rounding never reads as motion into it
 _SINGULAR_BELOW = 0.3  # dexterity at which slowing begins
 _SINGULAR_SPEED = 0.25  # share of the speed limits left in a singularity, so the arm can leave it
@@ -43,17 +45,18 @@ DEFAULT_LIMITS = Limits()
 
 
 class _Barrier(NamedTuple):
-    """The tool may move along `normal` at no more than `speed`."""
+    """The tool may move along `normal` at no more than `speed`. It is `depth` m past the wall."""
 
     normal: Vector
     speed: float
     breached: bool
+    depth: float = 0.0
 
 
 def _barrier_share(barriers: Sequence[_Barrier], tool_velocity: Vector) -> float:
     """How much of a velocity the barriers allow, from 0 to 1."""
     share = 1.0
-    for normal, speed, _ in barriers:
+    for normal, speed, _, _ in barriers:
         if (towards := sum(map(mul, normal, tool_velocity))) > speed:
             share = min(share, speed / towards)
     return share
@@ -63,16 +66,27 @@ class Limiter:
     """Limits the commands of one arm, one tick at a time.
 
     It works on lists, which for a handful of joints are several times faster than arrays.
+    `lag` is how many seconds the arm follows behind its commands.
     """
 
-    def __init__(self, robot: "Robot", limits: Limits, period: float) -> None:
+    def __init__(self, robot: "Robot", limits: Limits, period: float, lag: float = 0.0) -> None:
         self._robot, self._period = robot, period
         self._tip_speed, self._max_force = limits.max_tip_speed, limits.max_force
-        self._walls = list(zip(limits.workspace[:3], limits.workspace[3:]))
+        self._workspace = [
+            (low + _WALL_MARGIN, high - _WALL_MARGIN)
+            for low, high in zip(limits.workspace[:3], limits.workspace[3:])
+        ]
+        self._walls = self._workspace
+        self._envelope: Sequence[float] = ()
         self._speeds = np.minimum(robot.max_velocity, limits.max_joint_velocity).tolist()
-        self._step = limits.max_joint_acceleration * period
-        self._horizon = max(self._speeds) / limits.max_joint_acceleration + _REACTION_S + period
+        acceleration = min(limits.max_joint_acceleration, robot.max_acceleration)
+        self._step = acceleration * period
+        # With less than four times its delay to stop in, an arm overshoots.
+        delay = _REACTION_S + period
+        self._horizon = max(max(self._speeds) / acceleration + delay + lag, 4 * (delay + lag))
+        self._ticks_between_walls = max(round(_WALL_PERIOD_S / period), 1)
         self._lower, self._upper = robot.lower.tolist(), robot.upper.tolist()
+        self.joint_range = robot.lower + JOINT_MARGIN, robot.upper - JOINT_MARGIN
         self._ticks_between_checks = max(round(_DEXTERITY_PERIOD_S / period), 1)
         robot.dexterity()  # the first call is slow, and must not fall in a tick
         self.reset()
@@ -81,21 +95,35 @@ class Limiter:
         """Take the arm to be at rest."""
         self.action: Vector = [0.0] * len(self._speeds)  # the request, within the speed limits
         self.command: Vector = self.action  # and within the acceleration limit too
-        self._ticks = self._clear_until = self._dexterity_due = 0
+        self._ticks = self._walls_due = self._dexterity_due = 0
+        self._near_walls: list[_Barrier] = []
         self._slowing = 1.0
 
+    def confine(self, envelope: Sequence[float]) -> None:
+        """Keep the tool point in this box too: least x, y, z, then greatest, in m; or in none."""
+        if envelope is not self._envelope:
+            self._envelope, self._walls_due = envelope, 0
+            walls = list(zip(envelope[:3], envelope[3:]))
+            both = [(max(a[0], b[0]), min(a[1], b[1])) for a, b in zip(walls, self._workspace)]
+            self._walls = both or walls or self._workspace
+
     def prepare(self, ahead: float = 0.0) -> None:
-        """See how near a singularity is, if that falls due within so many seconds."""
+        """See how near walls and singularities are, if that falls due within so many seconds."""
+        if self._ticks + ahead / self._period >= self._walls_due:
+            self._near_walls = self._find_near_walls()
+            self._walls_due = self._ticks + self._ticks_between_walls + (2 if ahead else 0)
         if self._ticks + ahead / self._period >= self._dexterity_due:
             self._slowing = min(max(self._robot.dexterity() / _SINGULAR_BELOW, _SINGULAR_SPEED), 1)
             self._dexterity_due += self._ticks_between_checks
 
     def __call__(self, q: Vector, request: Vector, force: Vector | None = None) -> Vector:
         """The next command. The robot must already be updated to `q`. `force` acts on the tool."""
-        if self._ticks >= self._dexterity_due:
+        if self._ticks >= self._dexterity_due or self._ticks >= self._walls_due:
             self.prepare()
         self._ticks += 1
-        barriers = self._barriers(force)
+        barriers = self._near_walls
+        if force and (size := math.hypot(*force)) > self._max_force:
+            barriers = [*barriers, _Barrier([-part / size for part in force], 0.0, breached=True)]
 
         target = self.within_speeds(q, request)
         if barriers and _barrier_share(barriers, self._tool_velocity(target)) < 1.0:
@@ -112,25 +140,14 @@ class Limiter:
     def _tool_velocity(self, velocity: Vector) -> Vector:
         return [sum(map(mul, row, velocity)) for row in self._robot.tool_rows]
 
-    def _barriers(self, force: Vector | None) -> list[_Barrier]:
-        """The walls that are near enough to matter, and a contact that pushes back too hard."""
-        barriers = []
-        if self._walls and self._ticks >= self._clear_until:
-            reach = 2 * self._tip_speed * self._horizon
-            nearest = math.inf
-            for axis, (position, (low, high)) in enumerate(
-                zip(self._robot.tool_point(), self._walls)
-            ):
-                for sign, room in ((-1.0, position - low), (1.0, high - position)):
-                    nearest = min(nearest, room)
-                    if room < reach + _WALL_MARGIN:
-                        normal = [sign * (axis == other) for other in range(3)]
-                        speed = max(room - _WALL_MARGIN, 0.0) / self._horizon
-                        barriers.append(_Barrier(normal, speed, breached=room <= 0))
-            if nearest > 2 * reach:  # it cannot come near before the next look
-                self._clear_until = self._ticks + self._ticks_between_checks
-        if force and (size := math.hypot(*force)) > self._max_force:
-            barriers.append(_Barrier([-part / size for part in force], 0.0, breached=True))
+    def _find_near_walls(self) -> list[_Barrier]:
+        barriers, reach = [], 1.2 * self._tip_speed * self._horizon
+        for axis, (position, (low, high)) in enumerate(zip(self._robot.tool_point(), self._walls)):
+            for sign, room in ((-1.0, position - low), (1.0, high - position)):
+                if room < reach:
+                    normal = [sign * (axis == other) for other in range(3)]
+                    speed = max(room, 0.0) / self._horizon
+                    barriers.append(_Barrier(normal, speed, room <= -_WALL_MARGIN, max(-room, 0.0)))
         return barriers
 
     def within_speeds(self, q: Vector, velocity: Vector) -> Vector:
@@ -144,9 +161,12 @@ class Limiter:
     def _slide(self, barriers: list[_Barrier], velocity: Vector) -> Vector:
         """Take away the motion into the barriers, and keep that along them."""
         before = wanted = np.array(self._tool_velocity(velocity))
-        for normal, speed, _ in barriers:
+        for normal, speed, _, depth in barriers:
             if (excess := wanted.dot(normal) - speed) > 0:
-                wanted = wanted - (excess + _SLIDING_BIAS) * np.array(normal)
+                wanted = wanted - excess * np.array(normal)
+                # Straight steps along a wall are arcs of the tool, which would creep through it.
+                back = min(depth / self._horizon, _RISE * math.hypot(*wanted))
+                wanted = wanted - (back + _SLIDING_BIAS) * np.array(normal)
         # Only by shifting the level tool: tilting it would let the arm creep on at a wall.
         shifts = self._robot.inverses()[:3, len(velocity) :].T
         change = (
@@ -158,7 +178,7 @@ class Limiter:
         """Slow each joint that nears a position limit, and leave the others alone."""
         horizon, slowed = self._horizon, []
         for position, v, lower, upper in zip(q, velocity, self._lower, self._upper):
-            room = (upper - position if v > 0 else position - lower) - _JOINT_MARGIN
+            room = (upper - position if v > 0 else position - lower) - JOINT_MARGIN
             slowed.append(
                 v if abs(v) * horizon <= room else math.copysign(max(room, 0) / horizon, v)
             )

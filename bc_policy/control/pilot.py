@@ -9,6 +9,7 @@ import numpy as np
 from bc_policy.control.encoder import Memory
 from bc_policy.control.familiar import watched
 from bc_policy.control.features import BlockFeatures, PathFeatures, TipFeatures
+from bc_policy.control.limits import JOINT_MARGIN
 from bc_policy.control.policy import Policy
 from bc_policy.control.setting import NOTHING, State
 from bc_policy.errors import InputError
@@ -20,14 +21,18 @@ _ARRIVED_M = 0.003
 _ARRIVED_RAD = 0.02
 _RESTING_SPEED = 0.03  # rad/s
 _RESTING_S = 2.0
-_WORKSPACE_MARGIN = 0.4  # share of the arm's length, added all round the demonstrations
+# A path counts as followed where the arm is kept from it by a limit that it passes by no more.
+_PAST_JOINT_LIMIT = 0.1  # rad
+_PAST_FLOOR_M = 0.03
+_SETTLING_S = 0.5  # for the arm to get as near to the end of such a path as it can
 
 
 class Pilot:
     """A policy, bound to an arm that it fits. With no robot, joints are in the policy's order.
 
     After a call, `arrived` says whether a run without a goal is over, and `gripper` is the closure
-    that the policy wants, if it has a gripper.
+    that the policy wants, if it has a gripper. `floor` is the height, in m, that the tool point
+    will not be let below.
     """
 
     def __init__(self, policy: Policy, robot: "Robot | None") -> None:
@@ -39,10 +44,18 @@ class Pilot:
         self._order = None if joints == setting.joints else [*map(joints.index, setting.joints)]
         self._inverse = [setting.joints.index(joint) for joint in joints]
         self.home = np.array(setting.home)[self._inverse]
+        self.visited = np.array(setting.visited)[:, self._inverse]
+        endless = [self._inverse[joint] for joint in robot.continuous] if robot else []
+        self._continuous = sorted({*setting.continuous, *endless})
+        self.floor = -math.inf
         self._end = np.array(setting.end)
         if robot:
             robot.update(self._end[self._inverse])
             self._end_pose = robot.pose()
+            servo = policy.servo_for(robot)  # a soft one stops short of a limit
+            short = JOINT_MARGIN + np.array(servo.lead) * servo.is_soft
+            self._reach = np.array((robot.lower + short, robot.upper - short, short))
+            self._reach = self._reach[:, self._order or slice(None)]
         self.time_limit = 3 * setting.longest_s
         self.gripper: float | None = None
         self.reads_gripper = setting.has_gripper and not isinstance(policy.features, BlockFeatures)
@@ -52,21 +65,13 @@ class Pilot:
         self.progress = np.zeros(int(self.setting.has_progress))
         self._start: np.ndarray | None = None
         self._seen = Memory()
+        # A path's angles are on the turn of its start, and all others on that of their middle.
+        setting = self.setting
+        middle = (np.min(setting.visited, axis=0) + np.max(setting.visited, axis=0)) / 2
+        self._angles = np.array(setting.home if setting.has_progress else middle)[self._continuous]
         self._memory_due = self._rested = 0.0
         self.arrived = False
         self._policy.reset()
-
-    def workspace(self, robot: "Robot") -> tuple[float, ...]:
-        """A generous box around the tool point's demonstrated positions."""
-        points = []
-        for q in np.array(self.setting.visited)[:, self._inverse]:
-            robot.update(q.copy())
-            points.append(robot.tool_point())
-        margin = _WORKSPACE_MARGIN * robot.length
-        return (
-            *(np.min(points, axis=0) - margin).tolist(),
-            *(np.max(points, axis=0) + margin).tolist(),
-        )
 
     def follows(self, goal: np.ndarray | None) -> bool:
         """Whether the policy heads for this goal, rather than for where its teaching ended."""
@@ -85,6 +90,10 @@ class Pilot:
         robot, setting = self._robot, self.setting
         if self._order:
             q, qd = q[self._order], qd[self._order]
+        if self._continuous:
+            q, turned = q.copy(), q[self._continuous] - self._angles
+            self._angles = self._angles + (turned + np.pi) % math.tau - np.pi
+            q[self._continuous] = self._angles
         if self._start is None:
             self._start = self._policy.features.start(robot, q, sensors)
         if self._policy.encoder:
@@ -122,7 +131,12 @@ class Pilot:
         features = self._policy.features
         if isinstance(features, PathFeatures):
             offset = features.locate(self._robot, state)[2]
-            self.arrived = state.progress[0] >= 1 and np.abs(offset).max() < features.tolerance / 2
+            lag, near = max(map(abs, offset.tolist())), features.tolerance / 2
+            if lag >= near and self._robot:
+                offset = self._within_limits(self._robot, features, state.q, offset)
+            if state.progress[0] >= 1:
+                self._rested = self._rested + elapsed if np.abs(offset).max() < near else 0.0
+                self.arrived = lag < near or self._rested > _SETTLING_S
             self.progress = state.progress + elapsed * features.pace(state, offset)
         elif isinstance(features, TipFeatures):
             moved, turned = math.hypot(*state.error[:3]), math.hypot(*state.error[3:])
@@ -131,3 +145,17 @@ class Pilot:
             resting = np.abs(velocity).max() < _RESTING_SPEED
             self._rested = self._rested + elapsed if resting else 0.0
             self.arrived = self._rested > _RESTING_S
+
+    def _within_limits(
+        self, robot: "Robot", features: PathFeatures, q: np.ndarray, offset: np.ndarray
+    ) -> np.ndarray:
+        """The arm's offset from its path, less what the joint limits or the floor keep it from."""
+        if features.kind != PathFeatures.kind:  # the path is the tip's
+            barred = offset[2] - min(self.floor - robot.tool_point()[2], 0.0)
+            offset[2] -= min(max(barred, -_PAST_FLOOR_M), 0.0)
+            return offset
+        lower, upper, short = self._reach
+        barred = offset - np.minimum(
+            np.maximum(offset, (lower - q).clip(max=0)), (upper - q).clip(0)
+        )
+        return offset - np.minimum(np.abs(barred), _PAST_JOINT_LIMIT + short) * np.sign(barred)

@@ -13,6 +13,7 @@ from bc_policy.control.familiar import Familiar, watched
 from bc_policy.control.features import Features
 from bc_policy.control.network import Network
 from bc_policy.control.plugins import custom_features
+from bc_policy.control.servo import Servo
 from bc_policy.control.setting import Setting, State
 from bc_policy.errors import InputError, listing
 
@@ -139,6 +140,12 @@ class Policy:
                 "numbers mean and cannot drive an arm. Use it with `bc_policy predict`."
             )
         return self.setting
+
+    def servo_for(self, robot: "Robot") -> Servo:
+        """How the demonstrations' arm followed position targets, in the robot's order of joints."""
+        setting = self.require_setting()
+        servo = setting.servo or Servo.stiff(len(setting.joints))
+        return servo.reordered([setting.joints.index(joint) for joint in robot.joints])
 
     def check_fits(self, robot: "Robot") -> None:
         """Refuse an arm other than the one that the policy was taught on."""

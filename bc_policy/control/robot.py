@@ -18,6 +18,7 @@ _DAMPING = 0.015  # of the pseudo-inverse, as a share of the arm's length
 _TURN_WEIGHT = 0.15
 _SHORT_ARM_TURN_WEIGHT = 0.03
 _SAME_ARM_TOLERANCE = 0.02  # m; a calibrated URDF differs from the nominal one by millimetres
+_SAME_ARM_TURN = 0.05  # rad
 
 
 class Robot:
@@ -43,6 +44,8 @@ class Robot:
         self.lower, self.upper, self.max_velocity, self.max_effort = np.array(
             [[joint.lower, joint.upper, joint.velocity, joint.effort] for joint in chain]
         ).T
+        self.max_acceleration = min(joint.acceleration for joint in chain)
+        self.continuous = [i for i, joint in enumerate(chain) if joint.kind == "continuous"]
         try:
             self._model = pinocchio.buildModelFromXML(self.description.bare_arm(self.tip_link))
         except ValueError as error:
@@ -82,6 +85,13 @@ class Robot:
         self.q = q
         pinocchio.framesForwardKinematics(self._model, self._data, q)
         self.tip = self._tip.copy()
+
+    def shortest(self, offset: np.ndarray) -> np.ndarray:
+        """Return a change of joint positions, with continuous joints turning the shorter way."""
+        if self.continuous:
+            offset = offset.copy()
+            offset[self.continuous] = (offset[self.continuous] + np.pi) % math.tau - np.pi
+        return offset
 
     def tool_point(self) -> list[float]:
         return (
@@ -167,6 +177,15 @@ class Robot:
         apart = np.linalg.norm(self.tips(poses) - other.tips(poses), axis=1).max()
         if apart > _SAME_ARM_TOLERANCE:
             return f"its tip {other.tip_link!r} is up to {apart:.2f} m from {self.tip_link!r}"
+        turned = max(
+            np.linalg.norm(pinocchio.log3(self.rotation.T @ other.rotation))
+            for _ in zip(self.through(poses), other.through(poses))
+        )
+        if turned > _SAME_ARM_TURN:
+            return (
+                f"its tip {other.tip_link!r} is turned by up to {math.degrees(turned):.0f}° "
+                f"from {self.tip_link!r}"
+            )
         return ""
 
     def dexterity(self) -> float:

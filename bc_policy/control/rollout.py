@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from bc_policy.control.inputs import Inputs
-from bc_policy.control.limits import Vector
+from bc_policy.control.policy_run import FINISHED
 from bc_policy.control.setting import NOTHING
-from bc_policy.control.step import FINISHED, POLICY, Controller
+from bc_policy.control.states import Vector
+from bc_policy.control.step import POLICY, Controller
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
@@ -184,7 +185,7 @@ def roll_out(
     plant.reset(trial)
     inputs, tick = Inputs([], [], goal=trial.goal), 0
     plant.sense(0.0, inputs)
-    robot.update(trial.start)
+    controller.abandon()
     controller.start(0.0, inputs)
     while True:
         objects = plant.sense(now := tick * period, inputs)

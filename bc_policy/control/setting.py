@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bc_policy.control.sensors import Sensor, sensor_names
+from bc_policy.control.servo import Servo
 from bc_policy.control.spaces import SPACES, JointVelocity
 
 NOTHING = np.empty(0)
@@ -57,12 +58,14 @@ class Setting:
     has_progress: bool = False
     end: list[float] = field(default_factory=list)  # joint positions where a demonstration ended
     home: list[float] = field(default_factory=list)  # and where one began
-    visited: list[list[float]] = field(default_factory=list)  # a sample of all those shown
+    visited: list[list[float]] = field(default_factory=list)  # a sample, with the extremes
     longest_s: float = 0.0
     sensors: list[Sensor] = field(default_factory=list)
     has_start: bool = False  # whether a state keeps the joint positions at the start of its run
     cues: list[str] = field(default_factory=list)  # or these other things of that moment
     memory_period_s: float = 0.0  # between the steps of a recurrent policy's memory
+    continuous: list[int] = field(default_factory=list)  # joints to which a whole turn is nothing
+    servo: Servo | None = None  # how the arm followed position targets, if it was given any
 
     @property
     def space(self) -> JointVelocity:

@@ -1,16 +1,19 @@
 """The control step, which the executor and every simulated rollout share."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bc_policy.control.following import FollowingMonitor
 from bc_policy.control.inputs import TWIST_TIMEOUT_S, Inputs, input_problem
-from bc_policy.control.limits import DEFAULT_LIMITS, Limiter, Limits, Vector
-from bc_policy.control.pilot import Pilot
+from bc_policy.control.interruption import Interruption, would_drop
+from bc_policy.control.leader import LeaderFollower
+from bc_policy.control.limits import DEFAULT_LIMITS, Limiter, Limits
 from bc_policy.control.policy import Policy
+from bc_policy.control.policy_run import PolicyRun
+from bc_policy.control.servo import Servo
+from bc_policy.control.states import JointReading, StateFilter, Vector, top_speed
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
@@ -19,28 +22,29 @@ LATE_S = 0.1  # a step that comes this long after the last one is a fault
 
 # The Jacobian's inverse is the dearest part of a step, and changes by about 1% in this time.
 _JACOBIAN_PERIOD_S = 0.0095
-_NOVELTY_PERIOD_S = 0.019
-_WARY_FROM = 0.7  # share of the novelty limit at which a policy begins to slow
-_WARY_SPEED = 0.25  # share of its speed that is left at the limit
 _HOME_SPEED = 0.25  # share of the joint speed limit
 _HOME_GAIN = 3.0  # 1/s
 _HOME_REACHED = 0.002  # rad
 
-# Who chose an action. A correction is an operator's twist that overrides a policy.
+# Who chose an action. A correction is an operator's twist or leader that overrides a policy.
 TELEOP, CORRECTION, POLICY, HOME, HOLD = "teleop", "correction", "policy", "home", "hold"
-FINISHED = "the policy finished"
+
+RESUMING = "It resumes where it was interrupted."
+_MOVED = "the arm has moved since its run was interrupted"
+_ANYWHERE: list[float] = []
 
 
 class Controller:
-    """Chooses each command: the operator's twist if there is one, else the policy's action.
+    """Chooses each command: the operator's if there is one, else the policy's action.
 
     After a step, `action` is the velocity that was chosen, `source` says who chose it, and
-    `gripper` is the closure wanted, if any. `reason` says why the last run ended, and `faulted`
-    whether that was a fault. A policy that finds itself far from its demonstrations gives a
-    `reason` too, but the run goes on, holding, so that an operator can take over.
+    `gripper` is the closure wanted, if any. `reason` says why the last run ended, `faulted`
+    whether that was a fault, and `blocked` whether the arm did not follow its commands. A policy
+    that must not go on gives a `reason` too, but the arm only holds, so that an operator can take
+    over. Commands may only rest on `states.reading`, which no bad joint state reaches.
 
-    `slack` is how far the arm may travel after it is asked to rest; None turns off the check that
-    it follows its commands.
+    `servo` says how the arm follows position targets, if it is given any. Without `monitored`, it
+    is not checked to follow at all.
     """
 
     def __init__(
@@ -49,22 +53,26 @@ class Controller:
         period: float,
         policy: Policy | None = None,
         limits: Limits = DEFAULT_LIMITS,
-        slack: float | None = 0.0,
+        servo: Servo | None = None,
+        monitored: bool = True,
     ) -> None:
-        self.robot, self._slack, self._soon = robot, slack, 1.5 * period
-        self._pilot = Pilot(policy, robot) if policy else None
-        if self._pilot and not limits.workspace:
-            limits = replace(limits, workspace=self._pilot.workspace(robot))
-        self.limits = limits
-        self._limiter = Limiter(robot, limits, period)
-        self._home = self._pilot.home if self._pilot else None
+        self.robot, self.limits, self._soon = robot, limits, 1.5 * period
+        self._servo, self._monitored = servo, monitored
+        self._run = PolicyRun(policy, robot, limits.max_novelty) if policy else None
+        self.pilot = self._run.pilot if self._run else None
+        self._limiter = Limiter(robot, limits, period, servo.lag if servo else 0.0)
+        self.states = StateFilter(
+            robot.joints, robot.continuous, top_speed(limits.max_joint_velocity)
+        )
+        self._leader = LeaderFollower(robot)
+        self._home = self.pilot.home if self.pilot else None
         self._operator = CORRECTION if policy else TELEOP
         self._monitor: FollowingMonitor | None = None
+        self._interruption: Interruption | None = None
         self._rest = [0.0] * len(robot.joints)
         self._last_step = self._next_jacobian = -math.inf
-        self._time_left = self._novelty_due = 0.0
-        self._pace, self._under_way = 1.0, False
-        self.running = self.faulted = self.ever_started = False
+        self._closure = math.nan
+        self.running = self.faulted = self.blocked = self.ever_started = False
         self.reason, self.source = "", HOLD
         self.gripper: float | None = None
 
@@ -78,40 +86,86 @@ class Controller:
 
     def missing(self, now: float, inputs: Inputs) -> list[str]:
         """What keeps a run from starting."""
+        if not self.running:
+            self._take_in(inputs)
         missing = []
-        if problem := input_problem(now, inputs, self.robot.joints, self._pilot):
+        if problem := self._input_problem(now, inputs):
             missing.append(f"usable input ({problem})")
-        if self._pilot and self._pilot.setting.needs_goal and inputs.goal is None:
+        if self.pilot and self.pilot.setting.needs_goal and inputs.goal is None:
             missing.append("a goal")
         return missing
 
-    def start(self, now: float, inputs: Inputs) -> None:
-        """Begin a run, or hand a running one back to the policy. Nothing may be `missing`."""
-        if self._pilot and (not self.running or self.source == HOME):
-            self._pilot.reset()
-        if not self.running:
-            self.pause(now, inputs)
-            self.running, self.faulted, self.ever_started = True, False, True
-            self.gripper = None
-            if self._home is None:
-                self._home = np.array(inputs.q)
-        if self._pilot and self.source != POLICY:
-            self._time_left, self._under_way = self._pilot.time_limit, False
-        self.source, self.reason, self._novelty_due = POLICY if self._pilot else TELEOP, "", 0.0
+    def start(self, now: float, inputs: Inputs) -> str:
+        """Begin or resume a run, or hand one back to the policy. Nothing may be `missing`.
 
-    def pause(self, now: float, inputs: Inputs) -> None:
+        Returns a sentence on what it does about an interrupted run, if there is one.
+        """
+        interruption, q = self._interruption, self._enable(now, inputs).q
+        if (run := self._run) is None:
+            self.source = TELEOP
+            if inputs.leader and not self._leader.engaged:
+                speed = _HOME_SPEED * self.limits.max_joint_velocity
+                self._leader.engage(inputs.leader.reading, inputs.leader_trigger, q, speed)
+            return ""
+        self._leader.release()
+        note = RESUMING if interruption else ""
+        if interruption and not interruption.still_holds(q, inputs.gripper):
+            wanted = interruption.wanted if self.gripper is None else self.gripper
+            if would_drop(inputs.gripper, wanted, run.first_closure):
+                self.source = HOLD
+                self.reason = f"{_MOVED}, and a new run would drop what the gripper holds"
+                return ""
+            run.open, note = False, f"It begins anew, as {_MOVED}."
+        if not (run.open and run.has_acted):
+            run.begin()
+        elif self.source != POLICY:
+            run.proceed()
+        self.source, self._interruption = POLICY, None
+        return note
+
+    def _enable(self, now: float, inputs: Inputs) -> JointReading:
+        if not self.running:
+            self._take_in(inputs)
+            self.pause(now)
+            self.running, self.faulted, self.blocked, self.ever_started = True, False, False, True
+            self.gripper, self.source = None, HOLD
+            if self._home is None:
+                self._home = np.array(self.states.reading.q)
+        self.reason = ""
+        self.robot.update(np.array(self.states.reading.q))
+        return self.states.reading
+
+    def _take_in(self, inputs: Inputs) -> None:
+        """A caller that does not feed `states` itself is believed at the start of a run."""
+        if inputs.q is not self.states.reading.q:
+            self.states.reset()
+            self.states.add(inputs.state_time, inputs.q, inputs.qd)
+
+    def pause(self, now: float) -> None:
         """Take the arm to be at rest, so that the next step sets off from there."""
         self._limiter.reset()
         self._last_step = self._next_jacobian = now
-        if self._slack is not None:
-            self._monitor = FollowingMonitor(self.robot.joints, now, inputs.q, self._slack)
+        if self._monitored:
+            self._monitor = FollowingMonitor(self.robot, now, self.states.reading.q, self._servo)
 
-    def go_home(self, now: float, inputs: Inputs) -> None:
-        """Move slowly to where the demonstrations began, or else to where the first run did."""
-        self.start(now, inputs)
-        self.source = HOME
-        if self._pilot:
-            self._pilot.reset()
+    def go_home(self, now: float, inputs: Inputs) -> str:
+        """Move slowly to where the demonstrations began, or else to where the first run did.
+
+        That ends any run, and leaves the gripper as it is. Returns a sentence like `start`.
+        """
+        self._enable(now, inputs)
+        self._leader.release()
+        self.source, interrupted = HOME, self._interruption is not None
+        self.abandon()
+        if self._run:
+            self._run.envelope.begin(self.robot.tool_point())
+        return "The interrupted run is over." if interrupted else ""
+
+    def abandon(self) -> None:
+        """Let the next `start` begin anew, wherever the arm is."""
+        self._interruption = None
+        if self._run:
+            self._run.open = False
 
     def grip(self, closure: float) -> None:
         """Take the operator's command for the gripper, which overrides a policy as a twist does."""
@@ -119,105 +173,130 @@ class Controller:
             self.gripper, self.source = min(max(closure, 0.0), 1.0), self._operator
 
     def stop(self, reason: str, fault: bool = False) -> None:
-        """End the run at once. Nothing moves until the next `start`; the gripper keeps its hold."""
-        if self.running:
-            self.running, self.faulted, self.reason, self.source = False, fault, reason, HOLD
-            self._limiter.reset()
+        """Stop at once. Nothing moves until the next `start`; the gripper keeps its hold."""
+        if not self.running:
+            return
+        if self._run and self._run.open and self._run.has_acted and not self._interruption:
+            state = self.states.reading.q, self._limiter.command, self._closure, self.gripper
+            self._interruption = Interruption(*state)
+        self.running, self.faulted, self.reason, self.source = False, fault, reason, HOLD
+        self._limiter.reset()
+        self._leader.release()
 
     def step(self, now: float, inputs: Inputs) -> Vector | None:
         """The joint velocities to command, or None if the arm is to be, or to stay, stopped."""
-        if self.running:
-            elapsed, self._last_step = now - self._last_step, now
-            if not 0 <= elapsed <= LATE_S:
-                self.stop(f"the control loop stalled for {elapsed:.2f} s", fault=True)
-            elif problem := self._look(now, inputs):
-                self.stop(problem, fault=True)
-            else:
-                request = self._choose(now, elapsed, inputs)
-                if not math.isfinite(sum(request)):
-                    self.stop(f"the {self.source} action is not finite", fault=True)
-                if self.running:
-                    return self._limiter(inputs.q, request, inputs.force)
+        if not self.running:
+            return None
+        if inputs.q is not self.states.reading.q:
+            self.states.add(inputs.state_time, inputs.q, inputs.qd)
+        elapsed, self._last_step, self._closure = now - self._last_step, now, inputs.gripper
+        if not 0 <= elapsed <= LATE_S:
+            self.stop(f"the control loop stalled for {elapsed:.2f} s", fault=True)
+        elif problem := self._input_problem(now, inputs) or self._look(now):
+            self.stop(problem, fault=True)
+        else:
+            request, q = self._choose(now, elapsed, inputs), self.states.reading.q
+            if not math.isfinite(sum(request)):
+                self.stop(f"the {self.source} action is not finite", fault=True)
+            if self.running:
+                return self._limit(q, request, inputs)
         return None
+
+    def _limit(self, q: Vector, request: Vector, inputs: Inputs) -> Vector:
+        run, pace = self._run, inputs.speed_scaling
+        if run:  # an operator may go where no demonstration has been, to show the policy how
+            self._limiter.confine(_ANYWHERE if self.source == CORRECTION else run.envelope.box)
+            pace *= run.pace if self.source == POLICY else 1.0
+        if pace < 1:
+            request = [pace * v for v in self._limiter.within_speeds(q, request)]
+        return self._limiter(q, request, inputs.force)
 
     def prepare(self, inputs: Inputs) -> None:
         """Straight after a step, do the slow work that a later one would otherwise do first."""
         now = self._last_step
         if not self.running or now + self._soon < self._next_jacobian:
             return
-        inverted, self._next_jacobian = self.robot.inverted, now
-        if problem := self._look(now, inputs):
+        inverted = self.robot.inverted
+        if problem := self._refresh(now + self._soon, now):
             self.stop(problem, fault=True)
             return
-        self._next_jacobian += self._soon
         if inverted:
             self.robot.inverses()
         self._limiter.prepare(_JACOBIAN_PERIOD_S + self._soon)
-        if self.source == POLICY and inputs.enabled and 0 < self._novelty_due < _JACOBIAN_PERIOD_S:
-            self._weigh_novelty()
-            self._novelty_due += 2 * self._soon
+        if self._run and self.source == POLICY and inputs.enabled:
+            self._run.prepare(_JACOBIAN_PERIOD_S, 2 * self._soon)
+            self._hold_if_far(self._run)
 
-    def _look(self, now: float, inputs: Inputs) -> str:
-        """Bring the kinematics up to date, and say what is wrong with the inputs or the arm."""
-        if problem := input_problem(now, inputs, self.robot.joints, self._pilot):
-            return problem
-        if now < self._next_jacobian:
-            self.robot.nudge(np.array(inputs.q))
-            return ""
-        self.robot.update(np.array(inputs.q))
-        self._next_jacobian = now + _JACOBIAN_PERIOD_S
-        return self._monitor.problem(now, inputs.q, self._limiter.command) if self._monitor else ""
+    def _input_problem(self, now: float, inputs: Inputs) -> str:
+        problem = self.states.problem(now) or input_problem(now, inputs, self.pilot)
+        return problem or (self._run.goal_problem(inputs.goal) if self._run else "")
+
+    def _look(self, now: float) -> str:
+        """Bring the kinematics up to date, and say what is wrong with the arm."""
+        if now >= self._next_jacobian:
+            return self._refresh(now, now)
+        self.robot.nudge(np.array(self.states.reading.q))
+        return ""
+
+    def _refresh(self, due: float, now: float) -> str:
+        q = self.states.reading.q
+        self.robot.update(np.array(q))
+        self._next_jacobian = due + _JACOBIAN_PERIOD_S
+        problem = self._monitor.problem(now, q, self._limiter.command) if self._monitor else ""
+        self.blocked = bool(problem)
+        return problem
 
     def _choose(self, now: float, elapsed: float, inputs: Inputs) -> Vector:
         twist = inputs.twist
         fresh = now - inputs.twist_time <= TWIST_TIMEOUT_S
         if fresh and twist is not None and (inputs.jog is not None or twist.any()):
             self.source, self.reason = self._operator, ""
+            self._leader.release()
             return (self.robot.resolve(twist) if inputs.jog is None else inputs.jog).tolist()
+        if inputs.leader and (request := self._follow(elapsed, inputs.leader.reading, inputs)):
+            return request
         # A policy that was overridden waits to be started again.
         if not inputs.enabled or self.source not in (POLICY, HOME):
             return self._rest
-        if self.source == POLICY:
-            return self._ask_policy(elapsed, inputs)
-        offset = self._home - self.robot.q
+        if self._run and self.source == POLICY:
+            return self._ask_policy(self._run, elapsed, inputs)
+        return self._head_home()
+
+    def _follow(self, elapsed: float, leader: JointReading, inputs: Inputs) -> Vector | None:
+        follower, q, trigger = self._leader, self.states.reading.q, inputs.leader_trigger
+        if not follower.engaged:
+            if not follower.touched(leader, trigger):
+                return None
+            follower.engage(leader, trigger, q, approach=0.0)
+        self.source, self.reason = self._operator, ""
+        closure = inputs.gripper if self.gripper is None else self.gripper
+        if (wanted := follower.closure(trigger, closure)) is not None:
+            self.grip(wanted)
+        return follower.velocity(leader, q, elapsed)
+
+    def _head_home(self) -> Vector:
+        assert self._home is not None
+        within = self._home.clip(*self._limiter.joint_range)
+        offset = self.robot.shortest(within - self.robot.q)
         farthest = np.abs(offset).max()
         if farthest < _HOME_REACHED:
-            self.source = HOLD if self._pilot else TELEOP
+            self.source = HOLD if self._run else TELEOP
             return self._rest
         speed = _HOME_SPEED * self.limits.max_joint_velocity
         return (offset * min(_HOME_GAIN, speed / farthest)).tolist()
 
-    def _ask_policy(self, elapsed: float, inputs: Inputs) -> Vector:
-        pilot = self._pilot
-        assert pilot is not None
-        qd = np.array(inputs.qd)
-        request = pilot(self.robot.q, qd, inputs.goal, inputs.gripper, inputs.sensors, elapsed)
-        self._novelty_due -= elapsed
-        if self._novelty_due <= 0:
-            self._weigh_novelty()
-            if self.reason:
-                return self._rest
-        if self._pace < 1:
-            request = [self._pace * v for v in self._limiter.within_speeds(inputs.q, request)]
-        if pilot.gripper is not None:
-            if not math.isfinite(pilot.gripper):
-                return [math.nan] * len(request)
-            self.gripper = min(max(pilot.gripper, 0.0), 1.0)
-        if not pilot.follows(inputs.goal):
-            self._time_left -= elapsed
-            if pilot.arrived:
-                self.stop(FINISHED)
-            elif self._time_left < 0:
-                self.stop("the policy took three times its longest demonstration")
+    def _ask_policy(self, run: PolicyRun, elapsed: float, inputs: Inputs) -> Vector:
+        request = run.step(elapsed, self.states.reading, inputs)
+        if self._hold_if_far(run):
+            return self._rest
+        if run.pilot.gripper is not None and math.isfinite(run.pilot.gripper):
+            self.gripper = min(max(run.pilot.gripper, 0.0), 1.0)
+        if run.ending:
+            self.abandon()
+            self.stop(run.ending)
         return request
 
-    def _weigh_novelty(self) -> None:
-        """Slow a policy that nears the edge of what it was shown, and hold one that is past it."""
-        assert self._pilot is not None
-        novelty, self.reason = self._pilot.novelty(self.limits.max_novelty, self._under_way)
-        if self.reason:
-            self.source = HOLD
-            return
-        self._under_way = self._under_way or novelty < _WARY_FROM
-        wary = max(novelty - _WARY_FROM, 0.0) / (1 - _WARY_FROM)
-        self._pace, self._novelty_due = 1 - wary * (1 - _WARY_SPEED), _NOVELTY_PERIOD_S
+    def _hold_if_far(self, run: PolicyRun) -> bool:
+        if run.far:
+            self.source, self.reason = HOLD, run.far
+        return bool(run.far)

@@ -14,9 +14,15 @@ _ROUNDING = 1e-3
 
 
 def wrapping(arm: Dataset, positions: Sequence[np.ndarray]) -> np.ndarray:
-    """Return whether each joint is continuous: by the URDF, or else by tables of its readings."""
+    """Return whether each joint is continuous: by the URDF, or by tables of its readings.
+
+    A joint that the URDF limits counts only if its driver is seen to wrap it.
+    """
     if arm.robot:
-        return np.array([arm.robot.description.joints[j].kind == "continuous" for j in arm.joints])
+        steps = [np.abs(np.abs(np.diff(q, axis=0)) - _TURN) < _SEAM for q in positions]
+        wraps = np.any([step.any(axis=0) for step in steps], axis=0)
+        wraps[arm.robot.continuous] = True
+        return wraps
     low = np.fmin.reduce([np.fmin.reduce(q) for q in positions])
     high = np.fmax.reduce([np.fmax.reduce(q) for q in positions])
     one_turn = (low > -_ROUNDING) & (high < _TURN + _ROUNDING)

@@ -72,7 +72,7 @@ class FittedScene(IdealPlant):
         """Whether the policy brings the object to the goal, from where an episode began."""
         episode, first = lesson.episode, lesson.rows[0]
         trial = Trial(episode.q[first].copy(), lesson.goals[-1], episode.sensors[None, first])
-        controller = Controller(self._robot, _PERIOD_S, policy, slack=None)
+        controller = Controller(self._robot, _PERIOD_S, policy, monitored=False)
         duration = min(2 * episode.duration, 60.0)
         return roll_out(controller, self, _Delivery(trial, tolerance), duration, _PERIOD_S).success
 

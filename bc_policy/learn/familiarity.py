@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bc_policy.control.familiar import Familiar, watched, watched_names
+from bc_policy.control.familiar import Familiar, watched, watched_names, widest_margins
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import ENCODED, NUMBERS, sensor_spans
 from bc_policy.learn.samples import Lesson
@@ -37,9 +37,8 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
         low[goal] = np.minimum(low[goal], np.min(tips, axis=0))
         high[goal] = np.maximum(high[goal], np.max(tips, axis=0))
 
-    # The least and the greatest margin, in rad and in m.
-    turn, shift = 0.55 + 1.0 / len(lessons), min(0.08 + 0.96 / len(lessons), 0.5)
-    places = shift, shift
+    turn, shift = widest_margins(len(lessons))
+    places = shift, shift  # the least and the greatest margin
     kinds = [(joints, (0.6 * turn, turn)), (goal, places)]
     for sensor, span in sensor_spans(setting.sensors):
         start = goal.stop + span.start
@@ -55,5 +54,5 @@ def familiar_poses(policy: Policy, lessons: list[Lesson]) -> Familiar:
     for columns, bounds in kinds:
         widest = (high - low)[columns].max(initial=0.0)
         margins[columns] = np.clip(widest * _share(len(lessons)), *bounds)
-    turning = np.flatnonzero(np.isinf(robot.upper)).tolist() if robot else []
-    return Familiar(watched_names(setting), low.tolist(), high.tolist(), margins.tolist(), turning)
+    ranges = low.tolist(), high.tolist(), margins.tolist()
+    return Familiar(watched_names(setting), *ranges, setting.continuous)

@@ -39,7 +39,7 @@ def fit_guided(
 ) -> tuple[Policy, Fit, list[Lesson]]:
     robot = dataset.robot
     assert robot is not None
-    tracks = [track_of(episode, [], episode.known_q[0]) for episode in episodes]
+    tracks = [track_of(episode) for episode in episodes]
     turns = [robot.pose()[3:] for _ in robot.through(tracks[0].q)]
     features = GuidedFeatures(
         usual=Rotation.from_rotvec(turns).mean().as_rotvec().tolist(),

@@ -32,10 +32,7 @@ def fit_path(
     blank: Policy, dataset: Dataset, episodes: list[Episode], options: Options
 ) -> tuple[Policy, Fit, list[Lesson]]:
     """Also returns the lessons that the policy follows."""
-    jumps = np.vstack([np.abs(np.diff(episode.known_q, axis=0)) for episode in episodes])
-    widest = np.max([np.abs(episode.known_q).max(axis=0) for episode in episodes], axis=0)
-    wrapping = np.flatnonzero((jumps.max(axis=0) > 1.5 * np.pi) & (widest < 2.01 * np.pi)).tolist()
-    tracks = [track_of(episode, wrapping, episodes[0].known_q[0]) for episode in episodes]
+    tracks = [track_of(episode) for episode in episodes]
     typical = most_typical([t for t in tracks if (t.source == DEMONSTRATED).any()] or tracks)
     extent = float(np.linalg.norm(np.ptp(typical.q, axis=0)))
 
@@ -60,7 +57,7 @@ def fit_path(
         duration=duration,
         tolerance=0.02 * max(float(np.ptp(path, axis=0).max()), 0.5),
         speed=float(np.abs(np.diff(path, axis=0)).max()) * (len(path) - 1) / duration,
-        wrapping=wrapping,
+        wrapping=blank.require_setting().continuous,
         anchors=_anchors(dataset, np.array(shapes)),
     )
     setting = replace(

@@ -13,7 +13,8 @@ from bc_policy.errors import InputError
 _SAMPLE_RATE = 100.0  # Hz; rows closer together than this add time and no knowledge
 _IDLE_SHARE = 0.03  # of an episode's usual speed
 _LEAST_LEAD_S = 0.005  # targets that lead the arm by less only copy its position
-_VISITED = 200  # poses kept in the policy, for its default workspace
+_VISITED = 200  # poses kept in the policy, for its envelope
+_SEARCHED_RATE = 25.0  # Hz, at which the tip's extremes are looked for
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,6 @@ def taught_rows(episode: Episode) -> np.ndarray:
 
 def setting_of(dataset: Dataset, episodes: list[Episode]) -> Setting:
     """The setting of a policy that heads for goals. Without goals, each episode's end serves."""
-    poses = np.vstack([episode.known_q for episode in episodes])
     turned = any(np.isfinite(episode.goal[:, 3]).any() for episode in episodes)
     return Setting(
         joints=dataset.joints,
@@ -65,10 +65,23 @@ def setting_of(dataset: Dataset, episodes: list[Episode]) -> Setting:
         has_gripper=dataset.gripper is not None,
         end=_most_central([episode.known_q[-1] for episode in episodes]),
         home=_most_central([episode.known_q[0] for episode in episodes]),
-        visited=poses[:: max(len(poses) // _VISITED, 1)].round(4).tolist(),
+        visited=_visited(dataset, episodes).round(4).tolist(),
         longest_s=max(episode.duration for episode in episodes),
         sensors=dataset.sensors,
     )
+
+
+def _visited(dataset: Dataset, episodes: list[Episode]) -> np.ndarray:
+    """A sample of the demonstrated joint positions, and those with the tip at its extremes.
+
+    Where a policy drove while corrections were recorded is no part of what was demonstrated.
+    """
+    poses = np.vstack([episode.q[sampled_rows(episode, _SEARCHED_RATE)] for episode in episodes])
+    sample = poses[:: max(len(poses) // _VISITED, 1)]
+    if dataset.robot is None:
+        return sample
+    tips = dataset.robot.tips(poses)
+    return np.vstack((sample, poses[tips.argmin(axis=0)], poses[tips.argmax(axis=0)]))
 
 
 def _most_central(poses: list[np.ndarray]) -> list[float]:

@@ -10,6 +10,7 @@ from bc_policy.control.network import Network
 from bc_policy.control.plugins import custom_features
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import cameras_of
+from bc_policy.data.angles import unwrapped, wrapping
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.sources import open_dataset
 from bc_policy.errors import InputError, check_choice
@@ -21,6 +22,7 @@ from bc_policy.learn.fit import Fit, Options, Track, has_torch
 from bc_policy.learn.moments import Moments
 from bc_policy.learn.plain import fit_plain
 from bc_policy.learn.samples import Lesson, lesson_of, setting_of, usable_episodes
+from bc_policy.learn.servo import fit_servo
 from bc_policy.learn.stability import spectral_radius
 from bc_policy.learn.textbook import fit_textbook
 
@@ -90,7 +92,11 @@ def _fit_arm(
     blank: Policy, data: Dataset, preset: str | None, options: Options
 ) -> tuple[Policy, Fit, Matrices]:
     episodes, notes = usable_episodes(data)
+    continuous = np.flatnonzero(wrapping(data, [episode.q for episode in episodes])).tolist()
+    if continuous:
+        episodes = unwrapped(replace(data, episodes=episodes)).episodes
     blank.setting = setting = setting_of(data, episodes)
+    setting.continuous, setting.servo = continuous, fit_servo(data, episodes)
     if preset == DEFORMABLE:
         setting.goal_size = setting.given_goal_size
     if name := blank.features.custom:

@@ -17,15 +17,14 @@ class Track:
 
     episode: Episode
     time: np.ndarray
-    q: np.ndarray  # unwrapped
+    q: np.ndarray
     closure: np.ndarray
     source: np.ndarray
 
 
-def track_of(episode: Episode, wrapping: list[int], reference: np.ndarray) -> Track:
+def track_of(episode: Episode) -> Track:
     known = np.isfinite(episode.q).all(axis=1)
     time, q = episode.time[known], episode.q[known]
-    q[:, wrapping] = np.unwrap(np.vstack((reference, q))[:, wrapping], axis=0)[1:]
     closure = np.zeros(len(time))
     if episode.gripper.shape[1]:
         closure = np.nan_to_num(episode.gripper[known, 1])

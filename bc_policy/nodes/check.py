@@ -1,56 +1,52 @@
 """Looks at the live graph as the executor would, and commands nothing."""
 
 import os
+import runpy
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
 
-from bc_policy.errors import InputError, check_choice
+from bc_policy.errors import InputError
+from bc_policy.nodes.clock import SimulatedClock
 from bc_policy.nodes.pacing import ticks
 from bc_policy.nodes.parameters import EXECUTOR
+from bc_policy.nodes.preflight import Preflight, goal_reader
 from bc_policy.nodes.runtime import Runtime, ros_arguments
 from bc_policy.nodes.survey import Survey
 
 _PATIENCE_S = 10.0  # discovery can take several seconds, and measuring the rate two more
-
-
-def _robot_configs() -> dict[str, Path]:
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    folders = [Path(prefix, "share/bc_policy/config/robots") for prefix in reversed(prefixes)]
-    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
+_SETTINGS = "share/bc_policy/launch/settings.py"
 
 
 def _open(given: dict[str, str]) -> Runtime:
     """A node with the settings that these launch arguments would give the executor."""
-    values, files = dict(given), []
-    check_choice("sim value", sim := values.pop("sim", "false").lower(), ("true", "false"))
-    namespace = values.pop("namespace", "sim" if sim == "true" else "")
-    if robot := values.pop("robot", ""):
-        check_choice("robot", robot, _robot_configs())
-        files.append(_robot_configs()[robot])
-    if config := values.pop("config", ""):
-        files.append(Path(config).expanduser().resolve(strict=True))
-    return Runtime("bc_policy_check", ros_arguments(namespace, values, files))
+    prefixes = [
+        *filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)),
+        sys.prefix,
+    ]
+    # An editable install has the launch files only in its source tree.
+    places = [Path(__file__).parents[2] / "launch/settings.py"]
+    places += [Path(prefix, _SETTINGS) for prefix in prefixes]
+    if not (found := [path for path in places if path.is_file()]):
+        raise InputError(f"No prefix in AMENT_PREFIX_PATH has {_SETTINGS}. Source the workspace.")
+    try:
+        values, namespace, *_ = runpy.run_path(str(found[0]))["read_arguments"](given)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    return Runtime("bc_policy_check", ros_arguments(namespace, values))
 
 
 def check(given: dict[str, str]) -> tuple[list[str], list[str], list[str]]:
     """What was found, what would keep the executor from starting, and what is merely amiss."""
     with closing(_open(given)) as runtime:
         runtime.read_settings(EXECUTOR)
-        survey, deadline = Survey(runtime), time.monotonic() + _PATIENCE_S
-        for now in ticks(0.004):
-            try:
-                if survey.poll(now):
-                    for data, _ in survey.states:
-                        survey.tracker.add(now, data)
-                    survey.manager.poll()
-            except InputError as mismatch:
-                return [], [str(mismatch)], []
-            if now > deadline or (survey.state_rate and not survey.missing(now)):
-                break
-        problems = [f"Missing: {missing}." for missing in survey.missing(now)]
-        found = []
+        survey = Survey(runtime)
+        try:
+            missing = _await_start(runtime, survey)
+        except InputError as mismatch:
+            return [], [str(mismatch)], []
+        found, warnings = [], survey.warnings()
         if survey.found:
             found.append(
                 f"Arm: {', '.join(survey.robot.joints)}, with the tip {survey.robot.tip_link}."
@@ -60,4 +56,25 @@ def check(given: dict[str, str]) -> tuple[list[str], list[str], list[str]]:
             )
         if survey.state_rate:
             found.append(f"Joint states: {survey.states.topic}, at {survey.state_rate:.0f} Hz.")
-        return found, problems, survey.warnings()
+        return found, [f"Missing: {text}." for text in missing], warnings
+
+
+def _await_start(runtime: Runtime, survey: Survey) -> list[str]:
+    """Return what a start still lacks once discovery has had its time, the watchdog aside."""
+    goals, preflight = goal_reader(runtime, survey), None
+    clock = SimulatedClock(runtime) if runtime.simulated_time else None
+    deadline = time.monotonic() + _PATIENCE_S
+    for monotonic in ticks(0.01):
+        now = clock.read(monotonic) if clock else monotonic
+        if survey.poll(monotonic):
+            preflight = preflight or Preflight(runtime, survey, goals)
+            preflight.senses.match()
+            preflight.senses.read(now)
+            preflight.senses.read_rest(now)
+            survey.manager.poll()
+        missing = preflight.missing(now) if preflight else survey.missing(now)
+        if clock and clock.paused(monotonic):
+            missing.append("/clock to advance")
+        if monotonic > deadline or (survey.state_rate and not missing):
+            break
+    return missing

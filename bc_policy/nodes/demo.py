@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bc_policy.control.policy_run import FINISHED
 from bc_policy.control.rollout import Operator, Rollout, Sight, Trial, Witness
 from bc_policy.control.setting import NOTHING
-from bc_policy.control.step import FINISHED
 from bc_policy.errors import InputError
 from bc_policy.nodes.diagnostics import DiagnosticsReader
 from bc_policy.nodes.onlooker import Onlooker

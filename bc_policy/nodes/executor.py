@@ -4,10 +4,10 @@ import time
 
 from bc_policy.errors import InputError
 from bc_policy.nodes import diagnostics
-from bc_policy.nodes.drive import DRY_RUN_TOPIC, Drive
+from bc_policy.nodes.drive import Drive
 from bc_policy.nodes.pacing import Every, RateMeter
+from bc_policy.nodes.preflight import DRY_RUN_TOPIC, goal_reader
 from bc_policy.nodes.runtime import Runtime
-from bc_policy.nodes.steering import GoalReader
 from bc_policy.nodes.survey import Survey
 
 _REPORT_PERIOD_S = 0.1
@@ -20,8 +20,7 @@ class Executor:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._survey = Survey(runtime)
-        policy = self._survey.policy
-        self._goals = GoalReader(runtime, bool(policy and policy.require_setting().goal_size == 6))
+        self._goals = goal_reader(runtime, self._survey)
         self._diagnostics = diagnostics.Diagnostics(runtime)
         self._await_autostart(runtime.settings.autostart)
         self._drive: Drive | None = None
@@ -65,14 +64,14 @@ class Executor:
         drive.senses.match()
         self._survey.poll(now)
         self._meter.note(now, drive.ticks)
-        unfamiliar = drive.controller.reason if drive.controller.running else ""
-        said, self._said = self._said, unfamiliar
-        if unfamiliar:
-            if unfamiliar != said:
+        held = drive.controller.reason if drive.controller.running else ""
+        said, self._said = self._said, held
+        if held:
+            if held != said:
                 self._runtime.log.warning(
-                    f"Stopped: {unfamiliar}. Steer, or call ~/home; ~/start tries again."
+                    f"Stopped: {held}. Steer, or call ~/home; ~/start tries again."
                 )
-            self._report(now, diagnostics.WARN, f"stopped: {unfamiliar}")
+            self._report(now, diagnostics.WARN, f"stopped: {held}")
         elif drive.controller.running:
             self._report(now, diagnostics.OK, f"running: {drive.controller.source}")
         else:
@@ -120,15 +119,18 @@ class Executor:
 
     def _start(self) -> str:
         drive = self._found_drive()
-        drive.begin(drive.controller.start)
+        note = drive.begin(drive.controller.start)
         self._await_autostart(False)
         self._said = ""
-        doing = (
-            "Running the policy"
-            if self._survey.policy
-            else f"Following {drive.senses.twists.inlet.topic}"
-        )
-        message = " ".join([f"{doing}.", *self._survey.warnings()])
+        if drive.controller.reason:
+            doing = f"Holding still: {drive.controller.reason}. Open it, or call ~/home."
+        elif self._survey.policy:
+            doing = "Running the policy."
+        elif leader := drive.senses.leader:
+            doing = f"Following {leader.topic}, and slowly closing any gap to its pose."
+        else:
+            doing = f"Following {drive.senses.twists.inlet.topic}."
+        message = " ".join(filter(None, [doing, note, *self._survey.warnings()]))
         self._runtime.log.info(message)
         return message
 
@@ -142,8 +144,7 @@ class Executor:
         drive = self._found_drive()
         if drive.controller.faulted or not drive.controller.ever_started:
             raise InputError("Nothing moves before ~/start, or after a fault until the next one.")
-        drive.begin(drive.controller.go_home)
-        return "Going to the start pose."
+        return f"Going to the start pose. {drive.begin(drive.controller.go_home)}".strip()
 
 
 def run(runtime: Runtime) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from operator import itemgetter
 
 from bc_policy.control.inputs import Inputs
+from bc_policy.control.states import StateFilter
 from bc_policy.data.messages import JointLayout, JointLayouts
 from bc_policy.errors import InputError, listing
 
@@ -19,16 +20,20 @@ def _picker(columns: list[int]) -> Picker:
 
 
 class JointTracker:
-    """Keeps `inputs` up to date. A state is as old as the oldest reading of any of its joints."""
+    """Keeps `inputs` up to date. A state is as old as the oldest reading of any of its joints.
 
-    def __init__(self, joints: list[str]) -> None:
-        self._joints = joints
-        self.inputs = Inputs([math.nan] * len(joints), [0.0] * len(joints))
+    With a filter in `states`, `inputs` only gets the positions and velocities that it believes.
+    """
+
+    def __init__(self, joints: list[str], states: StateFilter | None = None) -> None:
+        self._joints, self.states = joints, states
+        self._q, self._qd = [math.nan] * len(joints), [0.0] * len(joints)  # as they came
+        self.inputs = Inputs(self._q, self._qd)
         self._layouts = JointLayouts()
         self._plan = lru_cache(maxsize=64)(self._make_plan)
         self._stamps: dict[tuple[int, ...], tuple[float, ...]] = {}
         self._times = [-math.inf] * len(joints)
-        self._earlier = self.inputs.q, -math.inf
+        self._earlier = self._q, -math.inf
         self.names_seen: dict[str, None] = {}
         self.count = 0  # of messages that carried the first joint
 
@@ -62,14 +67,26 @@ class JointTracker:
         q = list(positions(values))
         qd = list(velocities(values)) if velocities else [math.nan] * len(q)
         if len(indices) == count:
-            inputs.q, inputs.state_time, self._times = q, now, [now] * count
+            self._q, inputs.state_time, self._times = q, now, [now] * count
         else:
-            inputs.q, part, qd = list(inputs.q), qd, list(inputs.qd)
+            self._q, part, qd = list(self._q), qd, list(self._qd)
             for index, position, velocity in zip(indices, q, part):
-                inputs.q[index], qd[index], self._times[index] = position, velocity, now
+                self._q[index], qd[index], self._times[index] = position, velocity, now
             inputs.state_time = min(self._times)
-        inputs.qd = qd if math.isfinite(sum(qd)) else self._differences(now)
+        self._qd = qd if math.isfinite(sum(qd)) else self._differences(now)
+        if self.states is None:
+            inputs.q, inputs.qd = self._q, self._qd
+            return True
+        if inputs.state_time > -math.inf:  # every joint has been heard of
+            self.states.add(now, self._q, self._qd)
+        _, inputs.q, inputs.qd = self.states.reading
         return True
+
+    def believe_only(self, states: StateFilter) -> None:
+        """From now on, pass every state through this filter."""
+        self.states = states
+        _, self.inputs.q, self.inputs.qd = states.reading
+        self.inputs.state_time, self._times = -math.inf, [-math.inf] * len(self._joints)
 
     @property
     def stamp(self) -> float:
@@ -80,9 +97,9 @@ class JointTracker:
         )
 
     def _differences(self, now: float) -> list[float]:
-        q, (earlier, then) = self.inputs.q, self._earlier
+        q, (earlier, then) = self._q, self._earlier
         if now - then < _DIFFERENCE_S:
-            return self.inputs.qd
+            return self._qd
         self._earlier = q, now
         steps = [a - b for a, b in zip(q, earlier)]
         return [

@@ -1,15 +1,17 @@
 """Sends commands in the form that a controller takes. The executor and the watchdog share it."""
 
 import math
+import struct
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from bc_policy.control.inputs import STATE_TIMEOUT_S, Inputs
-from bc_policy.control.laws import EffortLaw, PositionLaw, VelocityLaw
-from bc_policy.control.limits import Vector
+from bc_policy.control.laws import EffortLaw, PositionLaw, TrajectoryLaw, VelocityLaw
+from bc_policy.control.servo import Servo
+from bc_policy.control.states import JointReading, Vector
 from bc_policy.data.messages import encode_floats
 from bc_policy.nodes.parameters import EFFORT, RECORDER, TRAJECTORY, VELOCITY
 from bc_policy.nodes.runtime import Runtime
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 UNKNOWN_NODE = "_NODE_NAME_UNKNOWN_"  # an endpoint whose node has not been discovered, or has died
 
+_SETTLING_S = 0.7  # the longest that a stop waits for the arm to come to rest
+
 
 @dataclass(frozen=True)
 class Target:
@@ -29,6 +33,9 @@ class Target:
     kind: str
     joints: list[str]  # the controller's, in its order
     arm: list[str]
+    continuous: list[int]  # the arm's joints that turn without end
+    top_speed: float  # rad/s, which none of them can reach
+    servo: dict[str, Any]  # the fields of its `Servo`
     state_topic: str
     period: float  # between commands
     controller: str  # its node, if that answers questions
@@ -43,27 +50,57 @@ def listeners(node: Any, topic: str) -> list[Any]:
     return [listener for listener in found if listener.node_name not in (RECORDER, UNKNOWN_NODE)]
 
 
+def law_for(target: Target, robot: "Robot | None" = None, spring: bool = True) -> VelocityLaw:
+    """Return the law for a controller. Without a robot, it can only stop the arm."""
+    if target.kind == VELOCITY:
+        return VelocityLaw()
+    if target.kind != EFFORT:
+        kind = TrajectoryLaw if target.kind == TRAJECTORY else PositionLaw
+        return kind(robot, Servo(**target.servo), target.period)
+    from bc_policy.control.robot import Robot
+
+    robot = robot or Robot(target.urdf, target.tip_link)
+    return EffortLaw(robot, target.period, target.add_gravity, spring)
+
+
+class _TrajectoryEncoder:
+    """Serialises trajectories of two points, by writing the numbers into one that rclpy made.
+
+    The points have positions alone, so the trajectory ends at rest; velocities alone can crash the
+    controller manager. Its zero stamp means "now".
+    """
+
+    def __init__(self, joints: list[str]) -> None:
+        self._positions, self._nanoseconds = struct.Struct(f"={len(joints)}d"), struct.Struct("=I")
+        marks = [math.e] * len(joints), [math.pi] * len(joints)
+        points = [JointTrajectoryPoint(positions=mark) for mark in marks]
+        points[1].time_from_start.nanosec = time_mark = 999_999_999
+        self._data = bytearray(
+            serialize_message(JointTrajectory(joint_names=joints, points=points))
+        )
+        self._start, self._end = (self._data.index(self._positions.pack(*mark)) for mark in marks)
+        self._duration = self._data.rindex(self._nanoseconds.pack(time_mark))
+
+    def __call__(self, start: Vector, end: Vector, duration: float) -> bytes:
+        """`duration` is under a second."""
+        self._positions.pack_into(self._data, self._start, *start)
+        self._positions.pack_into(self._data, self._end, *end)
+        self._nanoseconds.pack_into(self._data, self._duration, math.ceil(duration * 1e9))
+        return bytes(self._data)
+
+
 class Output:
     """Only whole, finite commands leave here.
 
     The controller's joints that are not the arm's get their value from `held`, or else zero.
     """
 
-    def __init__(
-        self, runtime: Runtime, target: Target, robot: "Robot | None" = None, spring: bool = True
-    ) -> None:
-        self.target, self.held = target, dict[str, float]()
-        self.law = _law(target, robot, spring)
+    def __init__(self, runtime: Runtime, target: Target, law: VelocityLaw) -> None:
+        self.target, self.law, self.held = target, law, dict[str, float]()
         self._columns = [target.arm.index(j) if j in target.arm else None for j in target.joints]
-        self._blind_since: float | None = None
-        self._trajectory = None
-        if target.kind == TRAJECTORY:
-            # One point, of positions alone, so the trajectory ends at rest. Its zero stamp means
-            # "now". Velocities alone, or no time to get there, can crash the controller manager.
-            point = JointTrajectoryPoint()
-            point.time_from_start.nanosec = round(2 * target.period * 1e9)
-            self._trajectory = JointTrajectory(joint_names=target.joints, points=[point])
-        message_type = JointTrajectory if self._trajectory else Float64MultiArray
+        self._stop_began, self._blocked = -math.inf, False
+        self._encode = _TrajectoryEncoder(target.joints) if target.kind == TRAJECTORY else None
+        message_type = JointTrajectory if target.kind == TRAJECTORY else Float64MultiArray
         self._publisher = runtime.node.create_publisher(message_type, target.topic, 1)
         self._publish_raw = self._publisher.handle.publish_raw
 
@@ -71,42 +108,42 @@ class Output:
     def connected(self) -> bool:
         return self._publisher.get_subscription_count() > 0
 
-    def move(self, inputs: Inputs, velocity: Vector, elapsed: float) -> None:
-        self._blind_since = None
-        self._send(self.law.move(inputs.q, inputs.qd, velocity, elapsed))
+    def begin(self, now: float, reading: JointReading) -> None:
+        """Take up the arm where it is, which ends any stop."""
+        self._stop_began = -math.inf
+        self.law.begin(now, reading)
 
-    def stop(self, now: float, inputs: Inputs) -> None:
-        if now - inputs.state_time <= STATE_TIMEOUT_S and math.isfinite(sum(inputs.q)):
-            self._blind_since = None
-        elif self._blind_since is None:
-            self._blind_since = now
-        age = None if self._blind_since is None else now - self._blind_since
-        values = self.law.stop(inputs.q, inputs.qd, age)
-        if values is not None:
+    def move(self, now: float, reading: JointReading, velocity: Vector, scaling: float) -> None:
+        """`scaling` is the share of its usual rate at which the controller's own time passes."""
+        self._send(self.law.move(now, reading, velocity), scaling)
+
+    def begin_stop(self, monotonic: float, blocked: bool = False) -> None:
+        """From now on, call `stop` for as long as `is_stopping`."""
+        self._stop_began, self._blocked = monotonic, blocked
+
+    def is_stopping(self, monotonic: float) -> bool:
+        age = monotonic - self._stop_began
+        return age < self.law.stop_s or (age < _SETTLING_S and not self.law.settled)
+
+    def stop(self, now: float, reading: JointReading) -> None:
+        if (values := self.law.stop(now, reading, self._blocked)) is not None:
             self._send(values)
 
-    def _send(self, arm_values: Vector) -> None:
-        values = arm_values
-        if self.target.joints != self.target.arm:
-            absent = 0.0 if self.target.kind == VELOCITY else math.nan
-            values = [
-                self.held.get(joint, absent) if column is None else arm_values[column]
-                for joint, column in zip(self.target.joints, self._columns)
-            ]
+    def _send(self, arm_values: Vector, scaling: float = 1.0) -> None:
+        values = self._for_controller(arm_values)
         if not math.isfinite(sum(values)):
             return
-        if self._trajectory:
-            self._trajectory.points[0].positions = values
-            self._publisher.publish(self._trajectory)
+        if self._encode and isinstance(law := self.law, TrajectoryLaw):
+            start = self._for_controller(law.start)
+            self._publish_raw(self._encode(start, values, law.duration * scaling))
         else:
             self._publish_raw(encode_floats(values))
 
-
-def _law(target: Target, robot: "Robot | None", spring: bool) -> VelocityLaw:
-    if target.kind == VELOCITY:
-        return VelocityLaw()
-    if target.kind != EFFORT:
-        return PositionLaw(robot, lead_s=2 * target.period if target.kind == TRAJECTORY else 0.0)
-    from bc_policy.control.robot import Robot
-
-    return EffortLaw(robot or Robot(target.urdf, target.tip_link), target.add_gravity, spring)
+    def _for_controller(self, arm_values: Vector) -> Vector:
+        if self.target.joints == self.target.arm:
+            return arm_values
+        absent = 0.0 if self.target.kind == VELOCITY else math.nan
+        return [
+            self.held.get(joint, absent) if column is None else arm_values[column]
+            for joint, column in zip(self.target.joints, self._columns)
+        ]

@@ -12,6 +12,7 @@ from bc_policy.control.spaces import SPACES
 from bc_policy.errors import InputError, check_choice
 from bc_policy.sim import GRIPPING_TASKS, TASK_NAMES
 from bc_policy.sim.props import SIMULATED_GRIPPER
+from bc_policy.sim.servos import SERVO_MODELS
 
 EXECUTOR, RECORDER, SIM, WATCHDOG = "executor_node", "recorder_node", "sim_node", "watchdog_node"
 GAMEPAD_NODE, VIEWER, ENCODER = "gamepad_node", "viewer_node", "encoder_node"
@@ -126,7 +127,9 @@ PARAMETERS = {
         bounds=(0, 0.5),
     ),
     "speed_scaling_topic": Parameter(
-        "", (EXECUTOR,), "A Float64 topic with the percentage of its speed that the arm may use."
+        "speed_scaling_state_broadcaster/speed_scaling",
+        (EXECUTOR,),
+        "A Float64 topic with the percentage of its speed that the arm may use, where published.",
     ),
     "tip_offset": Parameter(
         [],
@@ -191,13 +194,14 @@ PARAMETERS = {
     "gripper_effort": Parameter(
         0.0,
         (EXECUTOR,),
-        "The effort in a gripper action's goal. 0: its default.",
+        "The effort in a gripper action's goal. 0: 20, or a parallel gripper controller's own.",
         bounds=(0, 10000),
     ),
     "action_space": Parameter(
         "",
         (RECORDER,),
-        "Empty: the dataset's; for a new one, torques on an effort controller, else velocities.",
+        "Empty: the dataset's; for a new one, torques on an effort controller, positions with "
+        "teleop:=passive on a position or trajectory controller, else velocities.",
         choices=tuple(SPACES),
     ),
     "dataset": Parameter("demos", (RECORDER,), "The dataset folder to make or to add to."),
@@ -209,6 +213,12 @@ PARAMETERS = {
     ),
     "task": Parameter("", (SIM, VIEWER), "The simulated task. Empty: reach.", choices=TASK_NAMES),
     "state_rate": Parameter(500.0, (SIM,), "Simulated joint states a second.", bounds=(20, 5000)),
+    "servos": Parameter(
+        "industrial",
+        (SIM,),
+        "How the simulated joints follow position targets.",
+        choices=tuple(SERVO_MODELS),
+    ),
     "trials": Parameter(
         TEACHING,
         (SIM,),

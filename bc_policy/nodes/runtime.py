@@ -10,9 +10,8 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -183,13 +182,9 @@ class Runtime:
             self.log.info(text)
 
 
-def ros_arguments(
-    namespace: str, parameters: Mapping[str, object] | None = None, files: Iterable[Path] = ()
-) -> list[str]:
+def ros_arguments(namespace: str, parameters: Mapping[str, object] | None = None) -> list[str]:
     """Command-line arguments for a node. Values are passed as text, whatever they hold."""
     words = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
-    for file in files:
-        words += ["--params-file", str(file)]
     for name, value in (parameters or {}).items():
         text = str(value).replace("'", "''")
         words += [

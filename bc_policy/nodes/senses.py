@@ -2,19 +2,21 @@
 
 import math
 import time
-from collections.abc import Callable
 
 import numpy as np
 from std_msgs.msg import Bool, Float64
 
-from bc_policy.control.inputs import GRIPPER_TIMEOUT_S, STATE_TIMEOUT_S, TWIST_TIMEOUT_S
+from bc_policy.control.inputs import GRIPPER_TIMEOUT_S, TWIST_TIMEOUT_S
 from bc_policy.control.sensors import on_topics
-from bc_policy.control.setting import Gripper
+from bc_policy.control.states import STATE_TIMEOUT_S, StateFilter
+from bc_policy.control.step import Controller
 from bc_policy.nodes.encoder import EncoderProcess
 from bc_policy.nodes.frames import Frames
-from bc_policy.nodes.inlets import MatchingInlet
+from bc_policy.nodes.gripper import GripperOutput
+from bc_policy.nodes.inlets import MatchingInlet, arrival_ns
 from bc_policy.nodes.joint_states import JointTracker
-from bc_policy.nodes.parameters import GAMEPAD, VELOCITY
+from bc_policy.nodes.leader import LeaderReader
+from bc_policy.nodes.parameters import GAMEPAD, LEADER, VELOCITY, gripper_of
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.sensors import SensorReader
 from bc_policy.nodes.steering import ENABLE_TOPIC, GRIP_TOPIC, GoalReader, TwistReader, WrenchReader
@@ -22,7 +24,7 @@ from bc_policy.nodes.survey import Survey
 
 
 class Senses:
-    """`grip` receives each of the operator's gripper commands.
+    """The controller gets each joint state to weigh, and each of the operator's gripper commands.
 
     Reading raises `InputError` for a message that cannot be followed.
     """
@@ -32,10 +34,11 @@ class Senses:
         runtime: Runtime,
         survey: Survey,
         goals: GoalReader,
-        gripper: Gripper | None,
-        grip: Callable[[float], None],
+        controller: Controller,
+        hand: GripperOutput | None,
     ) -> None:
         settings, robot = runtime.settings, survey.robot
+        survey.tracker.believe_only(controller.states)
         self._states, self.inputs = survey.states, survey.tracker.inputs
         self._frames, self.goals, self.twists = Frames(runtime, robot), goals, TwistReader(runtime)
         self.twists.frame = (
@@ -62,8 +65,10 @@ class Senses:
             for j in survey.probe.joints
             if j not in robot.joints and survey.probe.kind != VELOCITY
         ]
-        self.others = {joint: JointTracker([joint]) for joint in others}
-        self._gripper, self._grip = gripper, grip
+        self.others = {joint: JointTracker([joint], StateFilter([joint])) for joint in others}
+        self._gripper = gripper = gripper_of(settings)
+        self._grip, self._hand = controller.grip, hand
+        self._is_in_urdf = bool(gripper and gripper.joint in robot.description.joints)
         self._finger = JointTracker([gripper.joint]) if gripper else None
         self._arm = survey.tracker
         self._trackers = [*self.others.values(), *filter(None, [self._finger])]
@@ -72,9 +77,17 @@ class Senses:
             MatchingInlet(runtime, ENABLE_TOPIC, [Bool]) if settings.teleop == GAMEPAD else None
         )
         self._enabled_at = -math.inf
+        led = settings.teleop == LEADER
+        self.leader = LeaderReader(runtime, robot, gripper, self.inputs) if led else None
+        # An arm that takes velocities scales those itself.
+        scaled = settings.speed_scaling_topic and survey.probe.kind != VELOCITY
+        self._scaling = (
+            MatchingInlet(runtime, settings.speed_scaling_topic, [Float64], 1) if scaled else None
+        )
 
     def match(self) -> None:
-        for inlet in (self.goals.inlet, self.twists.inlet, self._grips, self._enable):
+        inlets = self.goals.inlet, self.twists.inlet, self._grips, self._enable, self._scaling
+        for inlet in inlets:
             if inlet:
                 inlet.match()
         for sensor in self._sensors:
@@ -84,7 +97,7 @@ class Senses:
         """Read what counts on every tick: joint states and twists."""
         for data, info in self._states:
             if self._arm.add(now, data):
-                self.received_ns = info["received_timestamp"]
+                self.received_ns = arrival_ns(info)
             for tracker in self._trackers:
                 tracker.add(now, data)
         self.twists.read(now, self._frames, self.inputs)
@@ -94,9 +107,14 @@ class Senses:
         inputs = self.inputs
         if self._gripper and self._finger and self._grips:
             inputs.gripper = float(self._gripper.closure(self._finger.inputs.q[0]))
-            inputs.gripper_time = self._finger.inputs.state_time
+            reported = self._finger.inputs.state_time
+            inputs.gripper_time = self._hand.known_until(now, reported) if self._hand else now
             if message := self._grips.newest():
                 self._grip(message.data)
+        if self.leader:
+            self.leader.read(now)
+        if self._scaling and (message := self._scaling.newest()) and math.isfinite(message.data):
+            inputs.speed_scaling = min(message.data / 100, 1.0)
         if self._enable and (message := self._enable.newest()):
             self._enabled_at = now if message.data else -math.inf
         if now - inputs.state_time < STATE_TIMEOUT_S:  # frames on the arm need its pose
@@ -125,7 +143,10 @@ class Senses:
         missing = ["the goal's frame on tf"] if self.goals.pending and self._arm.count else []
         for tracker in self.others.values():
             missing += tracker.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
-        if self._finger and not self._finger.count:
+        # An action's driver may not report its joint before it is sent a goal.
+        may_be_silent = self._hand and self._hand.is_action and self._is_in_urdf
+        if self._finger and not self._finger.count and not may_be_silent:
             missing += self._finger.missing(self._states.topic, now, GRIPPER_TIMEOUT_S)
+        missing += self.leader.missing(now) if self.leader else []
         missing += self._encoder.missing if self._encoder else []
         return missing + [text for sensor in self._sensors for text in sensor.missing(now)]

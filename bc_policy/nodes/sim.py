@@ -1,7 +1,7 @@
 """`sim_node`: the simulated arm behind ros2_control's topics.
 
 As with a real driver, joints come in alphabetical order, efforts that are not measured are NaN,
-and a gripper sends messages of its own on the same topic.
+continuous joints wrap at ±π, and a gripper sends messages of its own on the same topic.
 """
 
 import math
@@ -19,7 +19,7 @@ from bc_policy.control.setting import Gripper
 from bc_policy.control.urdf import read_urdf
 from bc_policy.data.camera_messages import frame_message
 from bc_policy.data.messages import JointStateEncoder, decode_floats, typestore
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import listing
 from bc_policy.nodes.inlets import LATCHED, Inlet
 from bc_policy.nodes.onlooker import OBJECTS_TOPIC
 from bc_policy.nodes.pacing import Every
@@ -40,32 +40,34 @@ _CAMERA_PERIOD_S = 1 / 30
 
 
 class _SimulatedGripper:
-    """Fingers that move to the position on their topic. Only a task's own can hold anything."""
+    """Fingers that move to the position on their topic, or else to the arm controller's.
+
+    Only a task's own can hold anything.
+    """
 
     def __init__(self, runtime: Runtime, gripper: Gripper, arm: SimulatedArm | None) -> None:
-        self._arm = arm
-        if not runtime.settings.gripper_interface:
-            raise InputError("A simulated gripper needs a topic name in gripper_interface.")
-        self._inlet = Inlet(runtime, runtime.settings.gripper_interface, Float64MultiArray)
+        self._arm, topic = arm, runtime.settings.gripper_interface
+        self._inlet = Inlet(runtime, topic, Float64MultiArray) if topic else ()
         self._publisher = runtime.node.create_publisher(JointState, runtime.settings.state_topic, 1)
         self._encode = JointStateEncoder([gripper.joint])
-        self._position = self._target = self._open = gripper.open
+        self.position = self._target = self._open = gripper.open
         self._step = abs(gripper.closed - gripper.open) * _GRIPPER_PERIOD_S / _GRIPPER_STROKE_S
         self._timer = Every(_GRIPPER_PERIOD_S)
 
     def reset(self) -> None:
-        self._position = self._target = self._open
+        self.position = self._target = self._open
 
-    def tick(self, now: float) -> None:
+    def tick(self, now: float, target: float | None) -> None:
         if self._timer.due(now):
+            self._target = self._target if target is None else target
             for data, _ in self._inlet:
                 self._target = next(iter(decode_floats(data)), self._target)
-            self._position += min(max(self._target - self._position, -self._step), self._step)
+            self.position += min(max(self._target - self.position, -self._step), self._step)
             if self._arm:
                 self._arm.move_finger(self._target)
-                self._position = self._arm.finger
+                self.position = self._arm.finger
             self._publisher.publish(
-                self._encode(time.time_ns(), [self._position], [math.nan], [math.nan])
+                self._encode(time.time_ns(), [self.position], [math.nan], [math.nan])
             )
 
 
@@ -157,16 +159,23 @@ class SimNode:
         )
 
     def tick(self, now: float, elapsed: float) -> None:
-        self._controller.read()
+        self._read_commands()
         self._controller.drive(self._arm, min(elapsed, _LONGEST_STEP_S))
         self._publish_state()
         if self._gripper:
-            self._gripper.tick(now)
+            self._gripper.tick(now, self._controller.finger)
         for sender in self._senders:
             sender.tick(now, self._arm)
 
+    def _read_commands(self) -> None:
+        finger = [self._gripper.position] if self._gripper else []
+        self._controller.read(self._arm.read()[0] + finger)
+
     def _publish_state(self) -> None:
-        q, qd = ([values[index] for index in self._order] for values in self._arm.read())
+        q, qd = self._arm.read()
+        for joint in self._robot.continuous:
+            q[joint] = math.remainder(q[joint], math.tau)
+        q, qd = ([values[index] for index in self._order] for values in (q, qd))
         self._states.publish(self._encode(time.time_ns(), q, qd, [math.nan] * len(q)))
 
     def _draw(self, episode: int) -> Trial:
@@ -177,7 +186,7 @@ class SimNode:
     def _reset(self) -> str:
         trial = self._draw(self._episode)
         self._episode += 1
-        self._controller.read()
+        self._read_commands()
         self._controller.reset()
         self._arm.reset(trial)
         if self._gripper and self._task.gripper:

@@ -1,7 +1,8 @@
 """Simulated ros2_control controllers, with the real ones' quirks.
 
 A forward controller holds its last command for ever. It ignores one that is empty or not finite,
-and is deactivated by one of the wrong length. A trajectory controller rejects bad points silently.
+and is deactivated by one of the wrong length. A trajectory controller rejects bad points silently,
+and sets off from the measured position unless a trajectory says where to.
 """
 
 import math
@@ -17,22 +18,37 @@ from bc_policy.control.robot import Robot
 from bc_policy.data.messages import decode_floats
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.inlets import Inlet
-from bc_policy.nodes.parameters import EFFORT, KINDS, TRAJECTORY, VELOCITY, command_topic
+from bc_policy.nodes.parameters import EFFORT, KINDS, POSITION, TRAJECTORY, VELOCITY, command_topic
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.sim.arm import SimulatedArm
+from bc_policy.sim.servos import SERVO_MODELS, Trajectory
 
 
 class SimulatedController:
-    """Its kind is `command_kind`, or else the one in its name. Like the manager, it clamps."""
+    """Its kind is `command_kind`, or else the one in its name. Like the manager, it clamps.
+
+    A gripper with no interface of its own is one of its joints, and `finger` is then its target.
+    """
 
     def __init__(self, runtime: Runtime, robot: Robot) -> None:
         self._log, self._robot, settings = runtime.log, robot, runtime.settings
         named = [kind for kind in KINDS if kind in settings.controller]
-        self.kind = settings.command_kind or (named[-1] if named else VELOCITY)
-        self._joints = settings.joints or robot.joints
-        if sorted(self._joints) != sorted(robot.joints):
+        has_finger = bool(settings.gripper_joint and not settings.gripper_interface)
+        unnamed = POSITION if has_finger else VELOCITY
+        self.kind = settings.command_kind or (named[-1] if named else unnamed)
+        self._servos, self._driven = SERVO_MODELS[settings.servos], list(robot.joints)
+        self._servos.check_fits(robot)
+        if has_finger:
+            if self.kind not in (POSITION, TRAJECTORY):
+                raise InputError(
+                    f"A {self.kind} controller cannot position the simulated gripper. "
+                    "Give it a topic in gripper_interface."
+                )
+            self._driven.append(settings.gripper_joint)
+        self._joints = settings.joints or self._driven
+        if sorted(self._joints) != sorted(self._driven):
             raise InputError(
-                f"joints is {listing(self._joints)}, but the arm has {listing(robot.joints)}."
+                f"joints is {listing(self._joints)}, but the arm has {listing(self._driven)}."
             )
 
         namespace, _, name = runtime.resolve(settings.controller).rpartition("/")
@@ -49,41 +65,60 @@ class SimulatedController:
 
     def reset(self) -> None:
         self._command: np.ndarray | None = None
-        self._time_left, self._active = 0.0, True
+        self._trajectory: Trajectory | None = None
+        self._active = True
 
-    def read(self) -> None:
+    @property
+    def finger(self) -> float | None:
+        arm = len(self._robot.joints)
+        return None if self._command is None else next(iter(self._command[arm:].tolist()), None)
+
+    def read(self, measured: Sequence[float]) -> None:
+        """Take the waiting commands. `measured` has the arm's positions, then any gripper's."""
         for data, _ in self._inlet:
             if self.kind == TRAJECTORY:
-                self._take_trajectory(deserialize_message(data, JointTrajectory))
+                self._take_trajectory(deserialize_message(data, JointTrajectory), measured)
             else:
-                self._take(self._joints, decode_floats(data))
+                self._take(decode_floats(data))
 
-    def _take_trajectory(self, message: JointTrajectory) -> None:
-        if message.points and sorted(message.joint_names) == sorted(self._joints):
-            point = message.points[-1]
-            if len(point.positions) == len(self._joints) and not any(point.velocities):
-                self._take(message.joint_names, point.positions)
-                self._time_left = point.time_from_start.sec + point.time_from_start.nanosec * 1e-9
+    def _take_trajectory(self, message: JointTrajectory, measured: Sequence[float]) -> None:
+        names, points = message.joint_names, message.points
+        times = [p.time_from_start.sec + p.time_from_start.nanosec * 1e-9 for p in points]
+        if (
+            points
+            and sorted(names) == sorted(self._joints)
+            and all(len(point.positions) == len(names) for point in points)
+            and not any(points[-1].velocities)
+            and (np.diff(times) > 0).all()
+        ):
+            rows = np.array([self._ordered(names, point.positions) for point in points])
+            self._trajectory = Trajectory(times, rows, np.array(measured[: len(names)]))
 
-    def _take(self, names: Sequence[str], values: Sequence[float]) -> None:
+    def _take(self, values: Sequence[float]) -> None:
         if not self._active or not values or not math.isfinite(sum(values)):
             return
-        if len(values) != len(names):
+        if len(values) != len(self._joints):
             self._active, self._command = False, None
             self._log.error(f"Deactivated by a command of {len(values)} numbers.")
             return
-        self._command = np.array([values[names.index(joint)] for joint in self._robot.joints])
+        self._command = np.array(self._ordered(self._joints, values))
+
+    def _ordered(self, names: Sequence[str], values: Sequence[float]) -> list[float]:
+        return [values[names.index(joint)] for joint in self._driven]
 
     def drive(self, arm: SimulatedArm, duration: float) -> None:
-        robot, command = self._robot, self._command
-        if command is None:  # the brakes are on
+        robot = self._robot
+        if self._trajectory:
+            self._command = self._trajectory.advance(duration)
+        if self._command is None:  # the brakes are on
             arm.apply([0.0] * len(robot.joints), duration)
-        elif self.kind == EFFORT:
+            return
+        command = self._command[: len(robot.joints)]
+        if self.kind == EFFORT:
             arm.apply_effort(command.clip(-robot.max_effort, robot.max_effort).tolist(), duration)
-        else:
-            if self.kind != VELOCITY:
-                command = (command - arm.targets) / max(self._time_left, duration)
-                self._time_left -= duration
-            lowest = np.maximum(-robot.max_velocity, (robot.lower - arm.targets) / duration)
-            highest = np.minimum(robot.max_velocity, (robot.upper - arm.targets) / duration)
-            arm.apply(np.minimum(np.maximum(command, lowest), highest).tolist(), duration)
+            return
+        if self.kind != VELOCITY:
+            command = self._servos.velocity(robot, arm.targets.copy(), command, duration)
+        lowest = np.maximum(-robot.max_velocity, (robot.lower - arm.targets) / duration)
+        highest = np.minimum(robot.max_velocity, (robot.upper - arm.targets) / duration)
+        arm.apply(np.minimum(np.maximum(command, lowest), highest).tolist(), duration)

@@ -6,11 +6,12 @@ from typing import Any
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 
+from bc_policy.control.states import StateFilter
 from bc_policy.nodes import heartbeat
 from bc_policy.nodes.calls import Caller
 from bc_policy.nodes.inlets import Inlet
 from bc_policy.nodes.joint_states import JointTracker
-from bc_policy.nodes.outputs import Output, Target, listeners
+from bc_policy.nodes.outputs import Output, Target, law_for, listeners
 from bc_policy.nodes.pacing import Phase, ticks
 from bc_policy.nodes.parameters import VELOCITY
 from bc_policy.nodes.runtime import Runtime
@@ -20,8 +21,9 @@ class Brake:
     """The means to stop one arm."""
 
     def __init__(self, runtime: Runtime, target: Target) -> None:
-        self.output = Output(runtime, target)
-        self._node, self._tracker = runtime.node, JointTracker(target.arm)
+        self.output = Output(runtime, target, law_for(target))
+        self._filter = StateFilter(target.arm, target.continuous, target.top_speed)
+        self._node, self._tracker = runtime.node, JointTracker(target.arm, self._filter)
         # Discovery can be one-sided for seconds, and a stop would then go unheard. Endpoints are
         # announced in order, so an answer to this later client shows that the publisher is known.
         self._caller = (
@@ -35,9 +37,12 @@ class Brake:
             None if target.kind == VELOCITY else Inlet(runtime, target.state_topic, JointState)
         )
 
-    def look(self, now: float) -> None:
+    def look(self, now: float, in_use: bool) -> None:
+        """Take the joint states. `in_use` says that a stop may have to rest on them."""
+        self._filter.in_use = in_use
         for data, _ in self._states or ():
             self._tracker.add(now, data)
+        self.output.law.watch(self._filter.reading)
 
     def connected(self) -> bool:
         """Whether a stop would reach the controller itself, and not just some listener."""
@@ -47,12 +52,13 @@ class Brake:
             self._connected = bool(listeners(self._node, self.output.target.topic))
         return self._connected and self.output.connected
 
-    @property
-    def ready(self) -> bool:
-        return self._states is None or self._tracker.count > 0
+    def is_ready(self, now: float) -> bool:
+        """Whether it could stop a run that began now."""
+        seen = self._filter.reading.is_fresh(now) and not self._filter.problem(now)
+        return (self._states is None or seen) and not self.output.is_stopping(now)
 
     def apply(self, now: float) -> None:
-        self.output.stop(now, self._tracker.inputs)
+        self.output.stop(now, self._filter.reading)
 
 
 class Watchdog:
@@ -65,34 +71,37 @@ class Watchdog:
         )
         self._brake: Brake | None = None
         self._executor = self._guarding = self._stopped = ""
-        self._heard = self._stop_until = -math.inf
+        self._heard = -math.inf
         self._holding = False
         self.phase = Phase(heartbeat.PERIOD_S)  # so that it wakes between the executor's commands
 
     def tick(self, now: float) -> None:
         if self._brake:
-            self._brake.look(now)
+            self._brake.look(now, bool(self._guarding) or self._holding or self._is_stopping(now))
         for came, beat in self._channel.receive(now):
             self._hear(came, beat)
             self.phase.follow(now, now - came)
         brake = self._brake
         if self._guarding and now - self._heard > heartbeat.TIMEOUT_S:
             self._trip(now, "the executor's heartbeat ended")
-        elif brake and (now < self._stop_until or self._holding):
+        elif brake and (self._is_stopping(now) or self._holding):
             brake.apply(now)
         self._channel.send(
             {
                 "executor": self._executor,
-                "ready": bool(brake and brake.ready and now >= self._stop_until),
+                "ready": bool(brake and brake.is_ready(now)),
                 "connected": bool(brake and brake.connected()),
                 "guarding": self._guarding,
                 "stopped": self._stopped,
             }
         )
 
+    def _is_stopping(self, now: float) -> bool:
+        return bool(self._brake and self._brake.output.is_stopping(now))
+
     def _hear(self, came: float, beat: dict[str, Any]) -> None:
         executor, run = beat.get("executor", ""), beat.get("run", "")
-        if came < self._stop_until or (run and run == self._stopped):
+        if self._is_stopping(came) or (run and run == self._stopped):
             return  # a run that was stopped stays stopped
         if executor != self._executor:
             if self._guarding or "target" not in beat:
@@ -107,11 +116,12 @@ class Watchdog:
 
     def _trip(self, now: float, reason: str) -> None:
         if self._guarding and self._brake:
-            law = self._brake.output.law
-            law.forget()
+            output = self._brake.output
+            output.law.forget()
+            output.begin_stop(now)
             self._brake.apply(now)
             self._stopped, self._guarding = self._guarding, ""
-            self._stop_until, self._holding = now + law.stop_s, law.must_hold
+            self._holding = output.law.must_hold
             self._runtime.log.error(f"Stopped the arm: {reason}.")
 
     def leave(self) -> None:
@@ -119,7 +129,7 @@ class Watchdog:
         for now in ticks(heartbeat.PERIOD_S):
             self.tick(now)
             self._trip(now, "the watchdog is ending")
-            if now >= self._stop_until:
+            if not self._is_stopping(now):
                 break
 
 

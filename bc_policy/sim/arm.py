@@ -6,8 +6,8 @@ import numpy as np
 from bc_policy.control.dynamics import ROTOR_INERTIA
 from bc_policy.control.inputs import Inputs
 from bc_policy.control.laws import EffortLaw
-from bc_policy.control.limits import Vector
 from bc_policy.control.rollout import Trial
+from bc_policy.control.states import JointReading, Vector
 from bc_policy.errors import InputError
 from bc_policy.sim import soft_body
 from bc_policy.sim.furnishing import furnish, wxyz
@@ -136,10 +136,13 @@ class TorqueDrivenArm(SimulatedArm):
 
     def reset(self, trial: Trial) -> None:
         super().reset(trial)
-        self._law.begin(trial.start.tolist())
+        self._time = 0.0
+        self._law.begin(self._time, JointReading(self._time, *self.read()))
 
     def apply(self, command: Vector, duration: float, closure: float | None = None) -> None:
-        self.apply_effort(self._law.move(*self.read(), command, duration), duration, closure)
+        self._time += duration
+        torques = self._law.move(self._time, JointReading(self._time, *self.read()), command)
+        self.apply_effort(torques, duration, closure)
 
 
 def _compile(task: Task, trial: Trial) -> "mujoco.MjModel":

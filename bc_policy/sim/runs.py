@@ -30,7 +30,7 @@ def plant_for(task: Task, action_space: str, policy: Policy | None = None) -> Se
     """Torques drive an arm with no servos and with gravity; all else drives one with servos."""
     if action_space != JointTorque.name:
         return SensedArm(SimulatedArm(task), task, policy)
-    law = EffortLaw(task.robot, add_gravity=True, spring=not policy)
+    law = EffortLaw(task.robot, PERIOD_S, add_gravity=True, spring=not policy)
     return SensedArm(TorqueDrivenArm(task, law), task, policy)
 
 

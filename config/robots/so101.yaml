@@ -7,10 +7,12 @@
     tip_link: gripper_frame_link
     # Under load, these servos stand still up to 0.1 rad short of their target.
     max_lead: 0.2
+    # For sim:=true, with the arm's urdf.
+    servos: so101
     # The driver's leader.launch.py has a namespace of its own.
     leader_topic: /leader/joint_states
 
-    # The driver's own open and closed poses. The arm's controller drives the gripper too.
+    # The joint's whole range, as `import` takes it. The arm's controller drives the gripper too.
     gripper_joint: gripper
-    gripper_open: 1.5
-    gripper_closed: -0.16
+    gripper_open: 1.74533
+    gripper_closed: -0.174533

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,10 @@ import bc_policy
 from bc_policy import InputError
 from bc_policy.control.network import Network
 from bc_policy.control.policy import Policy
+from bc_policy.control.robot import Robot
 from bc_policy.sim.tasks import make_task
+
+RELEASED = Path(__file__).parents[1] / "format_1"
 
 
 def rewritten(source, target, change):
@@ -50,6 +54,12 @@ def test_a_plain_policy_needs_only_numpy(tmp_path):
         (lambda header, arrays: header.update(version=99), "Upgrade"),
         (lambda header, arrays: header.update(layers=2), "damaged"),
         (lambda header, arrays: header["setting"]["joints"].pop(), "damaged"),
+        (lambda header, arrays: header.pop("familiar"), "lacks familiar"),
+        (lambda header, arrays: header.update(familiar=None), "lacks familiar"),
+        (lambda header, arrays: header["familiar"].pop("turning"), "lacks turning"),
+        (lambda header, arrays: header["setting"].pop("home"), "lacks home"),
+        (lambda header, arrays: header["setting"].update(visited=[]), "visited lacks"),
+        (lambda header, arrays: header["features"].pop("radii"), "lacks radii"),
         (lambda header, arrays: arrays.update(W0=arrays["W0"][:, 1:]), "damaged"),
         (lambda header, arrays: arrays.update(b0=arrays["b0"] + np.nan), "finite"),
         (lambda header, arrays: arrays.update(W0=np.array([print], dtype=object)), "not a policy"),
@@ -79,3 +89,37 @@ def test_another_arm_is_refused_by_name(policy, task):
     longer = make_task("reach", task.robot.urdf.replace('"-0.425 0 0"', '"-0.6 0 0"'))
     with pytest.raises(InputError, match="another arm"):
         policy.check_fits(longer.robot)
+
+
+def test_a_tool_frame_that_is_turned_is_another_arm(policy, task):
+    turned = '<link name="t"/><joint name="j" type="fixed"><parent link="tool0"/><child link="t"/>'
+    turned += '<origin rpy="0 0 {}"/></joint></robot>'
+    policy.check_fits(Robot(task.robot.urdf.replace("</robot>", turned.format(0.01)), "t"))
+    with pytest.raises(InputError, match="turned by up to 90°"):
+        policy.check_fits(Robot(task.robot.urdf.replace("</robot>", turned.format(1.5708)), "t"))
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "key"),
+    [
+        ("guided", "", "familiar"),
+        ("guided", "setting", "home"),
+        ("path", "features", "speed"),
+        ("camera", "features", "looking"),
+    ],
+)
+def test_a_file_of_version_1_must_be_whole_too(tmp_path, name, part, key):
+    def lose(header, arrays):
+        (header[part] if part else header).pop(key)
+
+    with pytest.raises(InputError, match=f"lacks {key}"):
+        bc_policy.load_policy(rewritten(RELEASED / f"{name}.policy", tmp_path / "p.npz", lose))
+
+
+def test_an_early_file_gets_out_of_distribution_bounds_and_keeps_them(tmp_path):
+    bc_policy.save_policy(bc_policy.load_policy(RELEASED / "tip.policy"), tmp_path / "p")
+    policy = bc_policy.load_policy(tmp_path / "p")
+    state = np.r_[policy.setting.home, np.zeros(5)]
+    assert policy.novelty(state)[0] == 0
+    state[0] += 4
+    assert policy.novelty(state)[0] > 1

@@ -39,4 +39,4 @@ def test_the_so101_preset_fits_its_urdf(samples):
     robot = Robot(read_urdf(samples / "urdf/so101.urdf"), preset.tip_link)
     jaw = robot.description.joints[preset.gripper_joint]
     assert len(robot.joints) == 5
-    assert jaw.lower < preset.gripper_closed < 0 < preset.gripper_open < jaw.upper
+    assert (preset.gripper_closed, preset.gripper_open) == (jaw.lower, jaw.upper)

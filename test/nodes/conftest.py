@@ -22,7 +22,7 @@ class Rig:
         self.graph.start("watchdog_node")
         if run:
             self.remote.insist("executor_node/start")
-            if not parameters.get("dry_run"):
+            if not parameters.get("dry_run") and self.arm.kind != "trajectory":
                 self.tap.wait_for_watchdog()
             wait_for(lambda: self.remote.runtime.node.count_subscribers("teleop_twist"))
         return self

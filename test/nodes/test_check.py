@@ -30,12 +30,13 @@ def arm(rig, task):
     return rig.arms[0]
 
 
-def test_a_healthy_arm_is_ready_and_a_skewed_clock_only_warned_of(check, arm):
+def test_a_healthy_arm_is_ready_and_a_skewed_clock_only_warned_of(check, arm, tmp_path):
     def skewed(state):
         state.header.stamp.sec -= 60
         return [state]
 
-    result = check()
+    (tmp_path / "c.yaml").write_text("/**: {ros__parameters: {tip_offset: [0, 0, 0.1]}}")
+    result = check(f"config:={tmp_path / 'c.yaml'}", "viewer:=true")
     assert (
         "takes velocity commands" in result["found"] and not result["problems"] + result["warnings"]
     )
@@ -105,3 +106,13 @@ def test_an_inactive_controller_gets_the_command_that_switches_it(rig):
     assert "which is inactive" in rig.remote.call("executor_node/start")[1]
     ours.state = "active"
     rig.remote.insist("executor_node/start")
+
+
+def test_a_missing_gripper_is_refused_as_start_refuses_it(check, rig, monkeypatch):
+    settings = {"gripper_joint": "finger", "gripper_open": 0.04, "gripper_interface": "hand"}
+    rig.start(run=False, **settings)
+    monkeypatch.setattr("bc_policy.nodes.check._PATIENCE_S", 4.0)
+    problems = check(*(f"{name}:={value}" for name, value in settings.items()))["problems"]
+    for said in (problems, rig.remote.call("executor_node/start")[1]):
+        assert "finger on" in said and "the gripper's driver" in said
+    assert "cannot position" in check("gripper_joint:=finger", "gripper_open:=1")["problems"]

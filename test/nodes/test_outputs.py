@@ -71,7 +71,7 @@ def test_the_arm_follows_and_stays_put_after_a_stop_and_after_a_kill(graph, task
     arm.assert_comes_to_rest()
 
 
-def test_every_trajectory_is_one_point_at_rest_with_time_to_get_there(graph, task):
+def test_every_trajectory_sets_off_from_its_own_point_and_ends_at_rest(graph, task):
     inlet = MatchingInlet(
         graph.remote.runtime,
         "joint_trajectory_controller/joint_trajectory",
@@ -86,10 +86,11 @@ def test_every_trajectory_is_one_point_at_rest_with_time_to_get_there(graph, tas
     sent = [deserialize_message(data, JointTrajectory) for data, _ in inlet]
     assert len(sent) > 20
     for trajectory in sent:
-        (point,) = trajectory.points
+        first, second = trajectory.points
         assert trajectory.joint_names == task.robot.joints and trajectory.header.stamp.sec == 0
-        assert len(point.positions) == 6 and not point.velocities
-        assert point.time_from_start.nanosec == 20_000_000
+        assert len(first.positions) == len(second.positions) == 6
+        assert not first.velocities and not second.velocities
+        assert first.time_from_start.nanosec == 0 < second.time_from_start.nanosec <= 40_000_001
 
 
 def test_a_blocked_arm_is_never_led_far_and_does_not_lunge_when_freed(rig):
@@ -119,40 +120,8 @@ def test_a_gripper_in_the_arms_controller_keeps_its_hold_through_a_kill(rig, tas
     moment = time.time()
     rig.graph.processes["executor_node"].send_signal(signal.SIGKILL)
     time.sleep(0.4)
-    stops = rig.tap.since(moment + 0.05)
+    stops = live.wait_for(lambda: rig.tap.since(moment + 0.05))
     assert stops and all(command[0] == 0.0 for _, command in stops)
-
-
-@pytest.mark.parametrize("name", ["GripperCommand", "ParallelGripperCommand"])
-def test_gripper_actions_get_one_goal_for_each_change(rig, name):
-    action = getattr(pytest.importorskip("control_msgs.action"), name)
-    from rclpy.action import ActionServer
-
-    rig.start(run=False, gripper_interface="hand/gripper_cmd", gripper_effort=5, **GRIPPER)
-    goals = []
-
-    def execute(handle):
-        goals.append(float(np.ravel(handle.request.command.position)[0]))
-        handle.succeed()
-        return action.Result()
-
-    def with_finger(state):
-        state.name, state.position, state.velocity = (
-            [*state.name, "finger"],
-            [*state.position, 0.04],
-            [],
-        )
-        return [state]
-
-    rig.arm.distort = with_finger
-    server = ActionServer(rig.arm.runtime.node, action, "hand/gripper_cmd", execute)
-    rig.remote.insist("executor_node/start")
-    for closure, expected in ((1.0, [0.0]), (0.0, [0.0, 0.04])):
-        live.wait_for(lambda: rig.remote.send_grip(closure) or goals == expected)  # noqa: B023
-        rig.jog(0.3)
-    rig.remote.insist("executor_node/stop")
-    time.sleep(0.3)
-    assert goals == [0.0, 0.04] and server
 
 
 def test_a_gripper_command_that_had_no_effect_is_sent_again(graph, task):

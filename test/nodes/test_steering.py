@@ -10,7 +10,7 @@ import bc_policy
 
 live = pytest.importorskip("live")
 
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped, TwistStamped
 from sensor_msgs.msg import Joy
 from std_msgs.msg import Float64MultiArray
 
@@ -59,13 +59,13 @@ def test_goals_in_a_links_frame_and_never_in_an_unknown_one(rig, policy_file):
 
 
 def test_goals_in_a_frame_that_tf_knows(rig, policy_file):
-    tf2_ros = pytest.importorskip("tf2_ros")
+    message = pytest.importorskip("tf2_msgs.msg").TFMessage
     rig.start(run=False, policy=policy_file)
-    camera = tf2_ros.TransformStamped(child_frame_id="camera")
+    camera = TransformStamped(child_frame_id="camera")
     camera.header.frame_id, camera.transform.translation.x = "base_link", 0.5
     camera.transform.rotation.z = camera.transform.rotation.w = 0.5**0.5
-    broadcaster = tf2_ros.StaticTransformBroadcaster(rig.remote.runtime.node)
-    broadcaster.sendTransform(camera)
+    publisher = rig.remote.runtime.node.create_publisher(message, "/tf_static", LATCHED)
+    publisher.publish(message(transforms=[camera]))
     send_goal(rig, (0.1, 0.05, 0.4), "camera")
     rig.remote.insist("executor_node/start")
     arrives(rig, (0.45, 0.1, 0.4))

@@ -109,6 +109,7 @@ def test_a_policy_with_sensors_shows_its_network_and_its_familiar_ranges(cli, de
     setting = Setting(
         demos.joints, demos.urdf, demos.tip_link, sensors=sensors, memory_period_s=0.05
     )
+    setting.home, setting.end, setting.visited = [0.0] * 6, [0.0] * 6, [[0.0] * 6]
     layers = [(np.ones(shape), np.ones(shape[0])) for shape in ((8, 8), (6, 6), (6, 2))]
     network = Network(layers[:1], modes=2, memory=layers[1:])
     familiar = Familiar(watched_names(setting), [-0.5] * 12, [0.75] * 12, [0.125] * 9 + [0.0] * 3)

@@ -37,6 +37,7 @@ class ClosedLoop:
                 robot, servo, PERIOD
             )
         self.controller = Controller(robot, PERIOD, policy, limits, self.law.servo)
+        self.controller.states.can_wait = not self.law.must_hold
         self.q, self.qd = np.array(start, float), np.zeros(len(start))
         self.inputs, self.now, self.closure, self.part = Inputs([], []), 0.0, 0.0, 1.0
         self.blocked, self.distort = False, lambda q, qd: (q, qd)

@@ -177,10 +177,9 @@ class PositionLaw(VelocityLaw):
         blocked = blocked or any(excess[joint] > _OBSTRUCTED for joint in held)
         if not blocked or self._released.issuperset(held):
             return None
-        target, sag = list(self._target), self.servo.sag(self._robot, q)
+        target, holding = list(self._target), self._holding(q)
         for joint in set(held) - self._released:
-            lead = _near(target[joint], q[joint]) - q[joint]
-            target[joint] = q[joint] + sorted((0.0, sag[joint], lead))[1]
+            target[joint] = holding[joint]
         self._released.update(held)
         return target
 
@@ -194,7 +193,7 @@ class PositionLaw(VelocityLaw):
         columns = q, self.servo.sag(self._robot, q), self.servo.deadband, self._ranges
         target = []
         for position, sag, deadband, (lower, upper) in zip(*columns):
-            at = position + math.copysign(max(abs(sag) - deadband / 2, 0.0), sag)
+            at = position + math.copysign(max(abs(sag) - deadband / 3, 0.0), sag)
             target.append(min(max(at, min(lower, position)), max(upper, position)))
         return target
 
@@ -281,16 +280,21 @@ class EffortLaw(VelocityLaw):
         self._stopped_at, self._blind_since = min(self._stopped_at, now), math.inf
         if self._rest is None or now - self._stopped_at < _BRAKING_S:
             self._rest = q
+        self._rest = (q + _lead(self._rest, q)).tolist()  # an arm that is pushed away stays there
         return self._torque(q, qd, self._rest, rest)
 
     def _torque(self, q: Vector, qd: np.ndarray, target: Vector, velocity: Vector) -> Vector:
         position = np.array(q)
-        lead = (np.array(list(map(_near, target, q))) - position).clip(-STIFF_LEAD, STIFF_LEAD)
-        acceleration = _STIFFNESS * lead + SERVO_GAIN * (velocity - qd)
+        acceleration = _STIFFNESS * _lead(target, q) + SERVO_GAIN * (velocity - qd)
         torque = self._dynamics.torque(position, qd, acceleration)
         if not self._add_gravity:
             torque -= self._dynamics.gravity(position)
         return np.clip(torque, -self._limit, self._limit).tolist()
+
+
+def _lead(target: Vector, q: Vector) -> np.ndarray:
+    """Return as much of the way to the target as a spring may pull by."""
+    return np.subtract(list(map(_near, target, q)), q).clip(-STIFF_LEAD, STIFF_LEAD)
 
 
 def _near(angle: float, other: float) -> float:

@@ -1,7 +1,7 @@
 """A trained policy: features, then a network."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bc_policy.control.encoder import Encoder
-from bc_policy.control.familiar import Familiar, watched
+from bc_policy.control.familiar import Familiar, watched, watched_names, widest_margins
 from bc_policy.control.features import Features
 from bc_policy.control.network import Network
 from bc_policy.control.plugins import custom_features
@@ -81,6 +81,22 @@ class Policy:
             values = watched(self.robot, next(self.posed(np.array(values))))
         novelty, which = self.familiar.novelty(values)
         return novelty, self.familiar.names[which] if novelty else ""
+
+    def with_familiar(self) -> "Policy":
+        """Return it with out-of-distribution bounds, made from its poses if an arm's has none."""
+        if self.setting is None or self.familiar:
+            return self
+        setting, robot = self.setting, self.robot
+        names, values = watched_names(setting), np.array(setting.visited)
+        turn, shift = widest_margins(int(self.training.get("episodes", 1)))
+        margins = [turn] * len(setting.joints)
+        if robot and setting.goal_size:
+            values, margins = np.hstack((values, robot.tips(values))), margins + [shift] * 3
+        unwatched = [0.0] * (len(names) - len(margins))
+        columns = values.min(axis=0).tolist(), values.max(axis=0).tolist(), margins
+        low, high, margins = (column + unwatched for column in columns)
+        turning = robot.continuous if robot else setting.continuous
+        return replace(self, familiar=Familiar(names, low, high, margins, turning))
 
     def _checked(self, state: ArrayLike) -> np.ndarray:
         states = np.asarray(state, dtype=float)

@@ -11,7 +11,7 @@ import numpy as np
 from bc_policy.control.encoder import Encoder
 from bc_policy.control.familiar import Familiar
 from bc_policy.control.features import Features, PathFeatures, TipFeatures
-from bc_policy.control.migrations import header_from_version_1, with_familiar
+from bc_policy.control.migrations import header_from_version_1
 from bc_policy.control.network import ACTIVATIONS, Network
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import cameras_of, parse_sensors
@@ -31,7 +31,7 @@ _Record = TypeVar("_Record")
 
 def save_policy(policy: Policy, path: PathLike) -> None:
     """Write a policy to exactly `path`, whole or not at all."""
-    network = policy.network
+    policy, network = policy.with_familiar(), policy.network
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -99,7 +99,7 @@ def _parse(arrays: dict[str, np.ndarray]) -> Policy:
     if policy.setting and not policy.familiar:
         if header["version"] > 1:
             raise InputError("it is damaged: it lacks familiar. Train it again.")
-        policy = with_familiar(policy)
+        policy = policy.with_familiar()
     # One inference shows that the features, the layers and the joints all fit together.
     ranges = policy.training.get("details", {}).get("input_ranges")
     state = np.mean(ranges, axis=1) if policy.features.custom else np.zeros(len(policy.inputs))

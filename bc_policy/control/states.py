@@ -42,14 +42,15 @@ class StateFilter:
 
     A state that the arm cannot have reached is a `problem`. One that is merely surprising counts
     only once another follows it. `continuous` has the indices of the joints that turn without end.
-    Set `in_use` while commands rest on the reading.
+    Set `in_use` while commands rest on the reading, and `can_wait` unless the arm would fall
+    without one.
     """
 
     def __init__(
         self, joints: Sequence[str], continuous: Collection[int] = (), top_speed: float = _TOP_SPEED
     ) -> None:
         self._joints, self._continuous, self._top_speed = joints, continuous, top_speed
-        self.in_use = False
+        self.in_use, self.can_wait = False, True
         self.reset()
 
     def reset(self) -> None:
@@ -110,7 +111,7 @@ class StateFilter:
         if self._jumped and self._unreachable(self._jumped[-1], new) is not None:
             self._jumped = []
         self._jumped = [*self._jumped[: _AGREEING - 1], new]
-        needed = _AGREEING_IN_USE_S if self.in_use else _AGREEING_S
+        needed = _AGREEING_IN_USE_S if self.in_use and self.can_wait else _AGREEING_S
         unfilled = self.in_use and not any(new.q)
         agreed = len(self._jumped) == _AGREEING and new.time - self._jumped[0].time >= needed
         if agreed and not unfilled:

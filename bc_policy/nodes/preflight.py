@@ -49,6 +49,7 @@ class Preflight:
         self.controller = Controller(
             robot, self.period, policy, limits, self.law.servo, monitored=not self._dry
         )
+        self.controller.states.can_wait = not self.law.must_hold
         self.gripper = gripper = gripper_of(settings)
         self.hand = None
         if gripper and not self._dry:

@@ -23,6 +23,7 @@ class Brake:
     def __init__(self, runtime: Runtime, target: Target) -> None:
         self.output = Output(runtime, target, law_for(target))
         self._filter = StateFilter(target.arm, target.continuous, target.top_speed)
+        self._filter.can_wait = not self.output.law.must_hold
         self._node, self._tracker = runtime.node, JointTracker(target.arm, self._filter)
         # Discovery can be one-sided for seconds, and a stop would then go unheard. Endpoints are
         # announced in order, so an answer to this later client shows that the publisher is known.

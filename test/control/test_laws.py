@@ -109,3 +109,12 @@ def test_a_torque_stop_brakes_even_without_joint_states(task):
     for tick in range(75):
         arm.apply_effort(law.stop(now + 0.002 * tick, last), 0.002)
     assert np.abs(arm.read()[1]).max() < 0.06
+
+
+def test_an_arm_on_torques_that_is_put_elsewhere_is_held_there(task):
+    loop = ClosedLoop(task.robot, "effort", task.ready)
+    loop.start()
+    loop.controller.stop("asked")
+    loop.run(0.6)
+    loop.q = place = task.ready + 0.4
+    assert np.abs(loop.run(3) - place).max() < 0.08

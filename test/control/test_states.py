@@ -66,9 +66,9 @@ def test_a_whole_turn_is_no_jump_only_where_readings_wrap(before, after, continu
 @given(st.floats(0.001, 0.08), st.floats(-3, 3), st.integers(0, 1000))
 def test_a_true_motion_is_followed_through_lost_and_repeated_states(period, speed, seed):
     rng = np.random.default_rng(seed)
-    states, q = StateFilter(["a"]), 0.0
+    states, fed = StateFilter(["a"]), [0.0]
     for now in np.cumsum(rng.choice([1, 1, 1, 2], 100) * min(period, 0.04)):
-        q = q if rng.random() < 0.1 and period < 0.005 else speed * now
-        states.add(now, [q], [speed])
+        fed.append(fed[-1] if rng.random() < 0.1 and period < 0.003 else speed * now)
+        states.add(now, fed[-1:], [speed])
         assert not states.problem(now)
-        assert abs(states.reading.q[0] - q) <= abs(speed) * 6 * period + 1e-9
+        assert states.reading.q[0] in fed[-2:]

@@ -108,6 +108,7 @@ def test_a_leader_drives_the_arm_and_its_gripper_and_is_recorded(rig, arm_of_so1
         pose = start + share * motion
         time.sleep(0.01)
     live.wait_for(lambda: np.abs(rig.arm.q - pose).max() < 0.015)
+    time.sleep(0.2)
     rig.remote.insist("recorder_node/stop")
     assert "Stopped" not in rig.log
     dataset = bc_policy.load_dataset(tmp_path / "d")

@@ -24,7 +24,7 @@ class SafetyEnvelope:
 
     To the sides and above, it has a margin, and as much more as the goals and objects may differ
     from those shown. It also takes in the run's start and its goal. The floor has no such margin:
-    it falls only by as much as the goal or a tracked object lies lower than any that was shown.
+    it falls only by as much as the goal or a tracked object lies below it, and below any shown.
     `poses` is the demonstrated joint positions, rows × joints, in the robot's order.
     """
 
@@ -40,14 +40,15 @@ class SafetyEnvelope:
         margins = dict(zip(familiar.names, familiar.margins)) if familiar else {}
 
         names, shifts = sensor_names(setting.sensors), [margins.get("goal.x", 0.0)]
-        self._objects = []  # each one's sensor, its columns of heights, and the least one shown
+        floor = tips[:, 2].min()
+        self._objects = []  # each one's sensor, its columns of heights, and the least usual height
         for index, (sensor, span) in enumerate(sensor_spans(setting.sensors)):
             if sensor.columns:
                 shifts.append(margins.get(names[span.start], 0.0))
             if heights := list(span[2 : sensor.positions : 3]):
-                lowest = min(lows.get(names[column], -math.inf) for column in heights)
+                lowest = min(floor, *(lows.get(names[column], -math.inf) for column in heights))
                 self._objects.append((index, heights, lowest))
-        self._lowest_goal = min(tips[:, 2].min(), lows.get("goal.z", math.inf))
+        self._lowest_goal = min(floor, lows.get("goal.z", math.inf))
         shift = max_novelty * max(shifts) if any(shifts) else 0.0
         self._margin = min(_MARGIN * robot.length + shift, _WIDEST_MARGIN * robot.length)
         self._follows_goals = bool(setting.goal_size)

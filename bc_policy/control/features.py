@@ -73,7 +73,8 @@ class BlockFeatures(Features):
 def _speed_profiles(error: list[float], radii: list[float]) -> np.ndarray:
     """A row for each radius: the error, scaled to level off in length beyond that radius."""
     distance = math.hypot(*error)
-    return np.array([[part / (distance + radius) for part in error] for radius in radii])
+    x, y, z = error
+    return np.array([(x / (size := distance + radius), y / size, z / size) for radius in radii])
 
 
 @dataclass

@@ -22,11 +22,12 @@ _REACTION_S = 0.05  # allowed for the way from a joint state, through a command,
 JOINT_MARGIN = 0.005  # rad or m, kept from each position limit
 _WALL_MARGIN = 0.01  # m, kept from the workspace; this far past any wall, there is no braking
 _WALL_PERIOD_S = 0.01
+_FAR_M, _FAR_RAD = 0.05, 0.3  # beyond its braking distance, a limit need not be watched closely
 _RISE = 0.2  # slope at which a tool that slides beyond a wall is led back
 _SLIDING_BIAS = 1e-4  # m/s away from a wall, so that rounding never reads as motion into it
 _SINGULAR_BELOW = 0.3  # dexterity at which slowing begins
 _SINGULAR_SPEED = 0.25  # share of the speed limits left in a singularity, so the arm can leave it
-_DEXTERITY_PERIOD_S = 0.05
+_LOOK_S = 0.05  # between looks at singularities, and at limits that are far
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Limiter:
         self._ticks_between_walls = max(round(_WALL_PERIOD_S / period), 1)
         self._lower, self._upper = robot.lower.tolist(), robot.upper.tolist()
         self.joint_range = robot.lower + JOINT_MARGIN, robot.upper - JOINT_MARGIN
-        self._ticks_between_checks = max(round(_DEXTERITY_PERIOD_S / period), 1)
+        self._ticks_between_checks = max(round(_LOOK_S / period), 1)
         robot.dexterity()  # the first call is slow, and must not fall in a tick
         self.reset()
 
@@ -97,6 +98,7 @@ class Limiter:
         self.command: Vector = self.action  # and within the acceleration limit too
         self._ticks = self._walls_due = self._dexterity_due = 0
         self._near_walls: list[_Barrier] = []
+        self._near_joint_limit = True
         self._slowing = 1.0
 
     def confine(self, envelope: Sequence[float]) -> None:
@@ -108,10 +110,10 @@ class Limiter:
             self._walls = both or walls or self._workspace
 
     def prepare(self, ahead: float = 0.0) -> None:
-        """See how near walls and singularities are, if that falls due within so many seconds."""
+        """See how near limits and singularities are, if that falls due within so many seconds."""
         if self._ticks + ahead / self._period >= self._walls_due:
-            self._near_walls = self._find_near_walls()
-            self._walls_due = self._ticks + self._ticks_between_walls + (2 if ahead else 0)
+            self._find_near_limits()
+            self._walls_due += 2 if ahead else 0  # so that it falls in the next preparation too
         if self._ticks + ahead / self._period >= self._dexterity_due:
             self._slowing = min(max(self._robot.dexterity() / _SINGULAR_BELOW, _SINGULAR_SPEED), 1)
             self._dexterity_due += self._ticks_between_checks
@@ -138,23 +140,32 @@ class Limiter:
         return target
 
     def _tool_velocity(self, velocity: Vector) -> Vector:
-        return [sum(map(mul, row, velocity)) for row in self._robot.tool_rows]
+        x, y, z = self._robot.tool_rows
+        return [sum(map(mul, x, velocity)), sum(map(mul, y, velocity)), sum(map(mul, z, velocity))]
 
-    def _find_near_walls(self) -> list[_Barrier]:
-        barriers, reach = [], 1.2 * self._tip_speed * self._horizon
+    def _find_near_limits(self) -> None:
+        q, reach = self._robot.q.tolist(), 1.2 * self._tip_speed * self._horizon
+        room = min(*map(sub, q, self._lower), *map(sub, self._upper, q))
+        self._near_joint_limit = room < max(self._speeds) * (self._horizon + _LOOK_S) + _FAR_RAD
+        self._near_walls, nearest = [], math.inf
         for axis, (position, (low, high)) in enumerate(zip(self._robot.tool_point(), self._walls)):
             for sign, room in ((-1.0, position - low), (1.0, high - position)):
+                nearest = min(nearest, room)
                 if room < reach:
                     normal = [sign * (axis == other) for other in range(3)]
-                    speed = max(room, 0.0) / self._horizon
-                    barriers.append(_Barrier(normal, speed, room <= -_WALL_MARGIN, max(-room, 0.0)))
-        return barriers
+                    speed, depth = max(room, 0.0) / self._horizon, max(-room, 0.0)
+                    self._near_walls.append(_Barrier(normal, speed, depth >= _WALL_MARGIN, depth))
+        far = nearest > reach + self._tip_speed * _LOOK_S + _FAR_M
+        self._walls_due = self._ticks + (
+            self._ticks_between_checks if far else self._ticks_between_walls
+        )
 
     def within_speeds(self, q: Vector, velocity: Vector) -> Vector:
         fastest = max(map(abs, map(truediv, velocity, self._speeds)))
         if fastest > self._slowing:
             velocity = [v * (self._slowing / fastest) for v in velocity]
-        velocity = self._clear_of_joint_limits(q, velocity)
+        if self._near_joint_limit:
+            velocity = self._clear_of_joint_limits(q, velocity)
         speed, allowed = math.hypot(*self._tool_velocity(velocity)), self._tip_speed * self._slowing
         return [v * (allowed / speed) for v in velocity] if speed > allowed else velocity
 

@@ -15,6 +15,7 @@ from bc_policy.control.network import Network
 from bc_policy.control.plugins import custom_features
 from bc_policy.control.servo import Servo
 from bc_policy.control.setting import Setting, State
+from bc_policy.control.spaces import JointVelocity
 from bc_policy.errors import InputError, listing
 
 if TYPE_CHECKING:
@@ -59,9 +60,15 @@ class Policy:
 
     def act(self, robot: "Robot | None", state: State, remember: bool = True) -> np.ndarray:
         """The action of an arm's policy. `robot` must already be updated to the state."""
-        space = self.require_setting().space
-        output = self.network(self.with_custom(self.features(robot, space, state), state), remember)
-        return self.features.action(robot, space, state, output)
+        space, features = self._space, self.features
+        inputs = features(robot, space, state)
+        if features.custom:
+            inputs = self.with_custom(inputs, state)
+        return features.action(robot, space, state, self.network(inputs, remember))
+
+    @cached_property
+    def _space(self) -> JointVelocity:
+        return self.require_setting().space
 
     def features_of(self, states: np.ndarray) -> np.ndarray:
         """The features of each row of states."""

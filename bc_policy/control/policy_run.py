@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bc_policy.control.envelope import GoalCheck, SafetyEnvelope
+from bc_policy.control.envelope import SafetyEnvelope
 from bc_policy.control.inputs import Inputs
 from bc_policy.control.pilot import Pilot
 from bc_policy.control.policy import Policy
@@ -31,7 +31,6 @@ class PolicyRun:
     def __init__(self, policy: Policy, robot: "Robot", max_novelty: float) -> None:
         self.pilot = pilot = Pilot(policy, robot)
         self.envelope = SafetyEnvelope(policy, robot, pilot.visited, max_novelty)
-        self._goals = GoalCheck(robot) if pilot.setting.goal_size else None
         self._robot, self._max_novelty = robot, max_novelty
         self.open = self.has_acted = False
         self.first_closure: float | None = None
@@ -50,10 +49,6 @@ class PolicyRun:
         self.pace, self._under_way = 1.0, False
         self.ending = self.far = ""
 
-    def goal_problem(self, goal: np.ndarray | None) -> str:
-        """Return why the policy must not head for this goal, or an empty string."""
-        return self._goals.problem(goal) if self._goals else ""
-
     def step(self, elapsed: float, reading: JointReading, inputs: Inputs) -> Vector:
         """Return the joint velocities that the policy asks for, `elapsed` s after the last step."""
         pilot, goal = self.pilot, inputs.goal
@@ -61,7 +56,7 @@ class PolicyRun:
         pilot.floor, qd = self.envelope.box[2], np.array(reading.qd)
         request = pilot(self._robot.q, qd, goal, inputs.gripper, inputs.sensors, elapsed)
         self._novelty_due -= elapsed
-        if self._novelty_due <= 0:
+        if self._novelty_due <= 0 and not self.far:
             self._weigh_novelty()
         if self.far:
             return request

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.envelope import GoalCheck
 from bc_policy.control.following import FollowingMonitor
 from bc_policy.control.inputs import TWIST_TIMEOUT_S, Inputs, input_problem
 from bc_policy.control.interruption import Interruption, would_drop
@@ -60,6 +61,7 @@ class Controller:
         self._servo, self._monitored = servo, monitored
         self._run = PolicyRun(policy, robot, limits.max_novelty) if policy else None
         self.pilot = self._run.pilot if self._run else None
+        self._goals = GoalCheck(robot) if self.pilot and self.pilot.setting.goal_size else None
         self._limiter = Limiter(robot, limits, period, servo.lag if servo else 0.0)
         self.states = StateFilter(
             robot.joints, robot.continuous, top_speed(limits.max_joint_velocity)
@@ -225,11 +227,10 @@ class Controller:
         self._limiter.prepare(_JACOBIAN_PERIOD_S + self._soon)
         if self._run and self.source == POLICY and inputs.enabled:
             self._run.prepare(_JACOBIAN_PERIOD_S, 2 * self._soon)
-            self._hold_if_far(self._run)
 
     def _input_problem(self, now: float, inputs: Inputs) -> str:
         problem = self.states.problem(now) or input_problem(now, inputs, self.pilot)
-        return problem or (self._run.goal_problem(inputs.goal) if self._run else "")
+        return problem or (self._goals.problem(inputs.goal) if self._goals else "")
 
     def _look(self, now: float) -> str:
         """Bring the kinematics up to date, and say what is wrong with the arm."""
@@ -287,7 +288,8 @@ class Controller:
 
     def _ask_policy(self, run: PolicyRun, elapsed: float, inputs: Inputs) -> Vector:
         request = run.step(elapsed, self.states.reading, inputs)
-        if self._hold_if_far(run):
+        if run.far:
+            self.source, self.reason = HOLD, run.far
             return self._rest
         if run.pilot.gripper is not None and math.isfinite(run.pilot.gripper):
             self.gripper = min(max(run.pilot.gripper, 0.0), 1.0)
@@ -295,8 +297,3 @@ class Controller:
             self.abandon()
             self.stop(run.ending)
         return request
-
-    def _hold_if_far(self, run: PolicyRun) -> bool:
-        if run.far:
-            self.source, self.reason = HOLD, run.far
-        return bool(run.far)

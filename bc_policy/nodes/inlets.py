@@ -110,7 +110,7 @@ class MatchingInlet:
 
     def newest(self) -> Any:
         """The newest waiting message, deserialised, or None."""
-        waiting = list(self)
+        waiting = self._inlet and list(self)
         return deserialize_message(waiting[-1][0], self.type) if waiting else None
 
 

@@ -64,8 +64,8 @@ class JointTracker:
         self.count += indices[0] == 0
 
         inputs, count = self.inputs, len(self._joints)
-        q = list(positions(values))
-        qd = list(velocities(values)) if velocities else [math.nan] * len(q)
+        q = [*positions(values)]
+        qd = [*velocities(values)] if velocities else [math.nan] * len(q)
         if len(indices) == count:
             self._q, inputs.state_time, self._times = q, now, [now] * count
         else:

@@ -114,8 +114,9 @@ class Runtime:
             # Code that runs rarely, such as a stop's, must not have to be read from disk again.
             # Where locking is not permitted, this changes nothing.
             ctypes.CDLL(None).mlockall(_LOCK_PAGES_IN_USE)
+        watching = Every(_ANSWER_PERIOD_S)
         for now in ticks(period, phase):
-            if self._launcher and os.getppid() != self._launcher:
+            if self._launcher and watching.due(now) and os.getppid() != self._launcher:
                 self.ending = "the process that launched it ended"
             if self.ending:
                 return

@@ -116,9 +116,10 @@ def test_a_users_workspace_does_not_lift_the_floor_and_an_operator_may_go_below_
 
 @pytest.mark.parametrize(
     ("heights", "drop"),
-    [([-0.05] * 3, 0.05), ([-0.5, 0, 0], 0), ([0, 0, 0, -0.05, -0.05, -0.05], 0), ([0.1] * 3, 0)],
+    [([-0.05] * 3, 0.045), ([-0.5, 0, 0], 0), ([0, 0, 0, -0.05, -0.05, -0.05], 0), ([0.1] * 3, 0)],
 )
 def test_an_object_lowers_the_floor_only_if_it_began_low(pushes, pusher, heights, drop):
+    """The tool was shown 5 mm below the block's centre, so the first 5 mm need no change."""
     envelope = SafetyEnvelope(pusher, pushes.robot, np.array(pusher.setting.visited), 1.0)
     before, usual = envelope.box[2], pushes.episodes[0].sensors[0]
     for time, height in enumerate(heights):

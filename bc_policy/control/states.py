@@ -59,11 +59,12 @@ class StateFilter:
         self.reading = JointReading(-math.inf, [math.nan] * len(self._joints), self._steps)
         self._jumped: list[JointReading] = []  # the first, and the newest few, since a jump
         self._before_doubt: JointReading | None = None  # while a surprising state is set aside
-        self._problem, self._distrust_until = "", -math.inf
+        self._problem, self._bad_at = "", -math.inf
 
     def problem(self, now: float) -> str:
         """Return why the joint states cannot be relied on, or an empty string."""
-        return self._problem if self._jumped or now < self._distrust_until else ""
+        recent = 0 <= now - self._bad_at < _DISTRUST_S  # a simulator's clock can be set back
+        return self._problem if self._jumped or recent else ""
 
     def add(self, now: float, q: Vector, qd: Vector) -> None:
         """Take a joint state that arrived at `now`."""
@@ -85,7 +86,7 @@ class StateFilter:
         if not math.isfinite(sum(new.q)):
             bad = [name for name, q in zip(self._joints, new.q) if not math.isfinite(q)]
             self._problem = f"the position of {', '.join(bad)} is not finite"
-            self._distrust_until = new.time + _DISTRUST_S
+            self._bad_at = new.time
         elif math.isinf(self.reading.time):
             self.reading = new
         elif (joint := self._unreachable(self._before_doubt or self.reading, new)) is not None:
@@ -96,7 +97,7 @@ class StateFilter:
             self._follow_jump(new)
         elif self._jumped:
             self._problem += " (does a second node publish them, such as joint_state_publisher?)"
-            self._jumped, self._distrust_until = [], new.time + _DISTRUST_S
+            self._jumped, self._bad_at = [], new.time
             self.reading, self._before_doubt = new, None
         elif self._before_doubt:
             self._steps = [step / 2 for step in self._steps_between(self.reading, new)]

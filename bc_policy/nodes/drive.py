@@ -22,6 +22,7 @@ from bc_policy.nodes.steering import GoalReader
 from bc_policy.nodes.survey import Survey
 
 _BRISK_S = 0.0045  # between ticks
+_AGREEMENT_S = 0.3
 
 
 class Drive:
@@ -186,6 +187,7 @@ class Drive:
             return motion(self._stepped, self.senses.inputs)
         self._survey.manager.poll(wait=0.05)
         self.finish_stop()
+        self._await_agreement()
         if missing := self.missing(time.monotonic()):
             raise InputError(f"Not started. Waiting for {'; '.join(missing)}.")
         self._hold_others()
@@ -196,6 +198,15 @@ class Drive:
         if self._hand:
             self._hand.forget()
         return motion(now, self.senses.inputs)
+
+    def _await_agreement(self) -> None:
+        """Give both nodes a moment to believe a simulator that has just been reset."""
+        deadline = time.monotonic() + _AGREEMENT_S
+        for monotonic in ticks(self.period):
+            doubted = self.controller.states.problem(self.now(monotonic))
+            if monotonic > deadline or not (doubted or self._guard.missing(monotonic)):
+                return
+            self.tick(monotonic)
 
     def _hold_others(self) -> None:
         """Hold the controller's other joints where they are, but keep a gripper's squeeze."""

@@ -103,6 +103,11 @@ def describe_training(policy: Policy) -> list[str]:
         )
     if policy.setting and policy.setting.goal_size and not policy.setting.needs_goal:
         lines.append("Taught without goals: given none, it goes to where a demonstration ended.")
+    if policy.setting and (servo := policy.setting.servo) and servo.is_soft:
+        lines.append(
+            f"The arm's servos sag or stick, so position targets may lead it by up to "
+            f"{max(servo.lead):.2f} rad."
+        )
     if tuned := summary.get("finetuned"):
         lines.append(f"It was then fine-tuned on {tuned['task']}, for {tuned['rounds']} rounds.")
     return lines + summary["notes"]

@@ -25,6 +25,7 @@ class SafetyEnvelope:
     To the sides and above, it has a margin, and as much more as the goals and objects may differ
     from those shown. It also takes in the run's start and its goal. The floor has no such margin:
     it falls only by as much as the goal or a tracked object lies below it, and below any shown.
+    `above_floor` is the box that has the demonstrations' floor, and no other side.
     `poses` is the demonstrated joint positions, rows × joints, in the robot's order.
     """
 
@@ -51,6 +52,8 @@ class SafetyEnvelope:
         self._lowest_goal = min(floor, lows.get("goal.z", math.inf))
         shift = max_novelty * max(shifts) if any(shifts) else 0.0
         self._margin = min(_MARGIN * robot.length + shift, _WIDEST_MARGIN * robot.length)
+        far = [math.inf] * 3
+        self.above_floor = [-math.inf, -math.inf, float(self._low[2]) - FLOOR_MARGIN, *far]
         self._follows_goals = bool(setting.goal_size)
         self.begin(self._low)
 

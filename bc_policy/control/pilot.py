@@ -47,6 +47,7 @@ class Pilot:
         self.visited = np.array(setting.visited)[:, self._inverse]
         endless = [self._inverse[joint] for joint in robot.continuous] if robot else []
         self._continuous = sorted({*setting.continuous, *endless})
+        self.continuous = [self._inverse.index(joint) for joint in self._continuous]
         self.floor = -math.inf
         self._end = np.array(setting.end)
         if robot:

@@ -86,11 +86,14 @@ class Robot:
         pinocchio.framesForwardKinematics(self._model, self._data, q)
         self.tip = self._tip.copy()
 
-    def shortest(self, offset: np.ndarray) -> np.ndarray:
-        """Return a change of joint positions, with continuous joints turning the shorter way."""
-        if self.continuous:
+    def shortest(self, offset: np.ndarray, wrapping: Sequence[int] = ()) -> np.ndarray:
+        """Return a change of joint positions, with continuous joints turning the shorter way.
+
+        So do the joints in `wrapping`, whose readings wrap although the URDF limits them.
+        """
+        if joints := [*self.continuous, *wrapping]:
             offset = offset.copy()
-            offset[self.continuous] = (offset[self.continuous] + np.pi) % math.tau - np.pi
+            offset[joints] = (offset[joints] + np.pi) % math.tau - np.pi
         return offset
 
     def tool_point(self) -> list[float]:

@@ -159,8 +159,6 @@ class Controller:
         self._leader.release()
         self.source, interrupted = HOME, self._interruption is not None
         self.abandon()
-        if self._run:
-            self._run.envelope.begin(self.robot.tool_point())
         return "The interrupted run is over." if interrupted else ""
 
     def abandon(self) -> None:
@@ -206,9 +204,11 @@ class Controller:
 
     def _limit(self, q: Vector, request: Vector, inputs: Inputs) -> Vector:
         run, pace = self._run, inputs.speed_scaling
-        if run:  # an operator may go where no demonstration has been, to show the policy how
-            self._limiter.confine(_ANYWHERE if self.source == CORRECTION else run.envelope.box)
-            pace *= run.pace if self.source == POLICY else 1.0
+        if run and self.source == POLICY:
+            self._limiter.confine(run.envelope.box)
+            pace *= run.pace
+        elif run and self.source != HOLD:  # an operator may go where no demonstration has been
+            self._limiter.confine(run.envelope.above_floor if self.source == HOME else _ANYWHERE)
         if pace < 1:
             request = [pace * v for v in self._limiter.within_speeds(q, request)]
         return self._limiter(q, request, inputs.force)
@@ -278,7 +278,9 @@ class Controller:
     def _head_home(self) -> Vector:
         assert self._home is not None
         within = self._home.clip(*self._limiter.joint_range)
-        offset = self.robot.shortest(within - self.robot.q)
+        offset = self.robot.shortest(
+            within - self.robot.q, self.pilot.continuous if self.pilot else ()
+        )
         farthest = np.abs(offset).max()
         if farthest < _HOME_REACHED:
             self.source = HOLD if self._run else TELEOP

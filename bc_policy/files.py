@@ -6,7 +6,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,28 +18,72 @@ PathLike = str | os.PathLike[str]
 
 MAX_ARRAY_BYTES = 8 * 2**30
 _ROWS_A_BLOCK = 8192
+_GLANCE_BYTES = 8192  # enough to recognise a file by
 # What NumPy and zipfile raise on a file that is damaged or of another kind.
 DAMAGED_ARRAY = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
-def staged(target: PathLike) -> Iterator[Path]:
-    """Yield a path to make a file or folder at, which becomes `target` if the block succeeds."""
-    final = Path(target).expanduser().resolve()
-    final.parent.mkdir(parents=True, exist_ok=True)
+def staged(target: PathLike, over_folder: bool = False) -> Iterator[Path]:
+    """Yield a path to make a file or folder at, which becomes `target` if the block succeeds.
+
+    Otherwise nothing is left, and a failure to write is raised as an `OSError` that names `target`.
+    A folder that holds files is replaced only with `over_folder`.
+    """
+    final = Path(os.path.realpath(os.path.expanduser(target)))
+    new_folders = [folder for folder in final.parents if not folder.exists()]
     draft = final.with_name(f".{uuid.uuid4().hex}.part")
+    earlier = draft.with_suffix(".old")
     try:
+        final.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         for path in [draft] if draft.is_file() else draft.rglob("*"):
             if path.is_file():
                 with path.open("rb") as file:
                     os.fsync(file.fileno())
+        if (over_folder and final.is_dir()) or (final.is_file() and draft.is_dir()):
+            final.rename(earlier)  # only a file can replace a file in one step
         draft.replace(final)
+    except OSError as error:
+        if error.filename and draft.name not in str(error.filename):
+            raise
+        cause = os.strerror(error.errno) if error.errno else f"Writing failed ({error})"
+        raise OSError(error.errno, cause, os.fspath(target)) from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        else:
-            draft.unlink(missing_ok=True)
+        if earlier.exists() and not final.exists():
+            earlier.rename(final)
+        for path in (draft, earlier):
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.exists():
+                path.unlink()
+        for folder in [] if final.exists() else new_folders:
+            with suppress(OSError):  # another process may have begun to use it
+                folder.rmdir()
+
+
+def file_start(path: Path) -> bytes:
+    """The first 8 KiB of a file; nothing for a folder."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(_GLANCE_BYTES)
+
+
+def file_end(path: Path) -> bytes:
+    """The last 8 KiB of a file."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _GLANCE_BYTES, 0))
+        return file.read()
+
+
+def array_start(path: Path, name: str) -> bytes:
+    """The first 8 KiB of an array in an .npz archive; nothing if there is no such array."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as array:
+            return array.read(_GLANCE_BYTES)
+    except (*DAMAGED_ARRAY, KeyError, OSError):
+        return b""
 
 
 def array_names(path: Path) -> list[str]:

@@ -15,7 +15,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from bc_policy.cli._progress import at_work
-from bc_policy.errors import InputError, run_program
+from bc_policy.errors import InputError, printable, run_program
 from bc_policy.learn.ranks import ranks
 
 _SHARED = ("train", "finetune", "dagger")  # under torchrun, the first process runs any other alone
@@ -54,7 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with at_work(arguments.verb) if leads and arguments.verb not in _TALKING else nullcontext():
             result = arguments.run(arguments)
         if leads:
-            print(json.dumps(result.values) if arguments.json else "\n".join(result.lines))
+            lines = [json.dumps(result.values)] if arguments.json else result.lines
+            print("\n".join(map(printable, lines)))
         return result.status
 
     return run_program("bc_policy", program)

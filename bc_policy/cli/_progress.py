@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
+from bc_policy.errors import printable
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -54,7 +56,7 @@ def progress(items: Iterable[T], description: str, total: int | None = None) -> 
 def _counted(
     display: "Progress", items: Iterable[T], description: str, total: int | None
 ) -> Iterator[T]:
-    bar = display.add_task(description, total=total)
+    bar = display.add_task(printable(description), total=total)
     try:
         for item in items:
             yield item

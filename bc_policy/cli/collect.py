@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
+from bc_policy.cli._outputs import NEW_FOLDER, check_output
 from bc_policy.cli._progress import progress
 from bc_policy.cli.common import Result, add_output, add_task, command, names, task_of
 from bc_policy.errors import check_choice
@@ -31,11 +32,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Result:
     from bc_policy.control.spaces import SPACES
-    from bc_policy.data.folder import check_vacant, write_dataset
+    from bc_policy.data.folder import write_dataset
+    from bc_policy.files import staged
     from bc_policy.sim.cores import on_all_cores
     from bc_policy.sim.runs import as_dataset, demonstrate, sensors_named
 
-    check_vacant(arguments.output)
+    check_output(arguments.output, NEW_FOLDER, arguments)
     check_choice("action space", space := arguments.action_space, SPACES)
     task = task_of(arguments)
     sensors_named(task, arguments.sensors)
@@ -43,7 +45,8 @@ def run(arguments: Namespace) -> Result:
     runs = on_all_cores(some, arguments.episodes)
     rollouts = list(progress(runs, "Demonstrating", arguments.episodes))
     dataset = as_dataset(task, progress(rollouts, "Recording"), space, arguments.sensors)
-    write_dataset(dataset, arguments.output)
+    with staged(arguments.output, over_folder=arguments.force) as draft:
+        write_dataset(dataset, draft)
     reached = sum(rollout.success for rollout in rollouts)
     return Result(
         {"episodes": len(rollouts), "frames": dataset.frames, "reached": reached},

@@ -1,5 +1,6 @@
-"""What the verbs share: options, progress, results, and care with output files."""
+"""What the verbs share: options and results."""
 
+import os
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -7,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bc_policy.errors import InputError
 from bc_policy.sim import TASK_NAMES
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def names(text: str) -> list[str]:
 
 
 def user_path(text: str) -> Path:
-    return Path(text).expanduser()
+    return Path(os.path.expanduser(text))
 
 
 def add_seed(parser: ArgumentParser) -> None:
@@ -56,6 +56,14 @@ def add_seed(parser: ArgumentParser) -> None:
 
 def add_output(parser: ArgumentParser, metavar: str, help: str) -> None:
     parser.add_argument("-o", "--output", type=user_path, required=True, metavar=metavar, help=help)
+    add_force(parser)
+
+
+def add_force(parser: ArgumentParser) -> None:
+    """Add `--force`, which `check_output` reads."""
+    parser.add_argument(
+        "--force", action="store_true", help="replace a file of another kind, or a dataset"
+    )
 
 
 def add_robot(parser: ArgumentParser, default: str) -> None:
@@ -117,17 +125,3 @@ def task_for(policy: "Policy", arguments: Namespace) -> "Task":
 def command(*words: object) -> str:
     """A command that can be pasted into a shell."""
     return shlex.join(map(str, words))
-
-
-def check_replaceable(output: Path, *inputs: Path) -> None:
-    """Refuse an output that would destroy demonstrations, or an input of the same command."""
-    from bc_policy.data.sources import holds_demonstrations
-
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Name a file to write.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input of this command. Choose another name.")
-    if output.exists() and holds_demonstrations(output):
-        raise InputError(
-            f"{output} holds demonstrations, and is never replaced. Choose another name."
-        )

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from bc_policy.cli._outputs import POLICY, check_output
 from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
     add_task,
-    check_replaceable,
     task_for,
     user_path,
     whole_number,
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> Result:
     from bc_policy.report.summaries import describe_training
 
     output, seed = arguments.output, arguments.seed
-    check_replaceable(output, arguments.data)
+    check_output(output, POLICY, arguments)
     policy, data = load_policy(arguments.policy), load_dataset(arguments.data)
     policy.require_setting()
     if not isinstance(data, Dataset):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from bc_policy.cli.common import Result, add_seed, user_path, whole_number
 from bc_policy.cli.evaluate import score
+from bc_policy.errors import printable
 
 if TYPE_CHECKING:
     from bc_policy.control.rollout import Rollout
@@ -36,8 +37,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_seed(parser)
 
 
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def _say(*lines: str) -> None:
+    print("\n".join(map(printable, lines)), file=sys.stderr, flush=True)
 
 
 def _watch(runs: "Iterable[Rollout]", what: str) -> "list[Rollout]":
@@ -87,7 +88,7 @@ def run(arguments: Namespace) -> Result:
         _say("2/3 Training.")
         policy = train(dataset, seed=seed)
         save_policy(policy, policy_file)
-        _say("\n".join(f"    {line}" for line in describe_training(policy)))
+        _say(*(f"    {line}" for line in describe_training(policy)))
 
         _say(f"3/3 Executing the policy towards {arguments.episodes} goals that it has not seen.")
         if with_ros:

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from bc_policy.cli.common import Result, command, user_path
+from bc_policy.cli._outputs import NEW_FOLDER, check_output
+from bc_policy.cli.common import Result, add_force, command, user_path
 from bc_policy.errors import InputError, counted, listing
 
 
@@ -21,10 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
             help=f"trim keeps the recording {meaning} here; with neither, a trim is undone",
         )
     parser.add_argument("-o", "--output", type=user_path, metavar="DATASET", help="for merge")
+    add_force(parser)
 
 
 def run(arguments: Namespace) -> Result:
     from bc_policy.data import editing, folder
+    from bc_policy.files import staged
 
     action, path, names = arguments.action, arguments.dataset, arguments.names
     folder.read_header(path)
@@ -38,7 +41,9 @@ def run(arguments: Namespace) -> Result:
     if action == "list":
         return _listed(path)
     if action == "merge":
-        lines = editing.merge([path, *map(user_path, names)], arguments.output)
+        check_output(arguments.output, NEW_FOLDER, arguments)
+        with staged(arguments.output, over_folder=arguments.force) as draft:
+            lines = editing.merge([path, *map(user_path, names)], draft)
         path = arguments.output
     elif action == "trim":
         files = editing.trim(path, names, arguments.start, arguments.end)

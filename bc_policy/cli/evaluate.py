@@ -7,11 +7,12 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bc_policy.cli._outputs import OutputKind, check_output
 from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
+    add_force,
     add_task,
-    check_replaceable,
     task_for,
     user_path,
 )
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--video", type=user_path, metavar="FILE", help="film the first five runs, as .gif or .mp4"
     )
+    add_force(parser)
 
 
 def run(arguments: Namespace) -> Result:
@@ -40,10 +42,10 @@ def run(arguments: Namespace) -> Result:
 
     policy = load_policy(arguments.policy)
     if arguments.video:
-        from bc_policy.sim.video import check_video
+        from bc_policy.sim.video import check_video, is_own_video
 
         check_video(arguments.video)
-        check_replaceable(arguments.video, arguments.policy)
+        check_output(arguments.video, OutputKind("a video from evaluate", is_own_video), arguments)
     if not any(mark in arguments.task for mark in "-:/"):
         check_choice("task", arguments.task, TASK_NAMES)
     result = (_on_arm if arguments.task in TASK_NAMES else _in_environment)(policy, arguments)

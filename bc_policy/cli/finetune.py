@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from bc_policy.cli._outputs import POLICY, check_output
 from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
     add_task,
-    check_replaceable,
     number,
     task_for,
     user_path,
@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> Result:
     from bc_policy.report.scores import success_rate
 
     output = arguments.output
-    check_replaceable(output)
+    check_output(output, POLICY, arguments)
     clone, checkpoint = load_policy(arguments.policy), output.with_name(f"{output.name}.checkpoint")
     plan = Plan(*(getattr(arguments, name) for name in Plan._fields))
     trials = task_for(clone, arguments), plan, arguments.episodes, arguments.seed

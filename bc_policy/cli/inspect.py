@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from bc_policy.cli.common import Result, check_replaceable, user_path
+from bc_policy.cli._outputs import OutputKind, check_output
+from bc_policy.cli.common import Result, add_force, user_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -10,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--html", type=user_path, metavar="FILE", help="also write one page, with plots"
     )
+    add_force(parser)
 
 
 def run(arguments: Namespace) -> Result:
@@ -20,9 +22,10 @@ def run(arguments: Namespace) -> Result:
     path, html = arguments.path, arguments.html
     if html:
         from bc_policy.report.data_page import data_page
+        from bc_policy.report.page import is_page
         from bc_policy.report.policy_page import policy_page
 
-        check_replaceable(html, path)
+        check_output(html, OutputKind("a page from inspect", is_page), arguments)
     if is_policy(path):
         values, lines = describe_policy(policy := load_policy(path))
         page = html and policy_page(policy, path.resolve().name)

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from bc_policy.cli._outputs import POLICY, check_output
 from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
     add_output,
     add_seed,
-    check_replaceable,
     command,
     user_path,
 )
@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> Result:
     from bc_policy.report.summaries import describe_training
 
     output = arguments.output
-    check_replaceable(output, arguments.data)
+    check_output(output, POLICY, arguments)
     how = arguments.model, arguments.preset, arguments.l2, arguments.seed
     policy = train(arguments.data, *how, progress, arguments.features)
     save_once(policy, output)

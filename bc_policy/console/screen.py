@@ -9,6 +9,7 @@ import numpy as np
 
 from bc_policy.console.keys import HELP, Keys
 from bc_policy.console.station import Station, Status
+from bc_policy.errors import printable
 from bc_policy.nodes.pacing import ENDING_SIGNALS, Every, ticks
 
 PERIOD_S = 0.01
@@ -66,9 +67,8 @@ def _draw(window: "curses.window", rows: dict[str, str]) -> None:
     height, width = window.getmaxyx()
     lines = ["bc_policy console", "", *HELP.splitlines(), ""]
     for label, text in rows.items():
-        printable = "".join(character if character.isprintable() else " " for character in text)
         lines += textwrap.wrap(
-            f" {label:<9} {printable}", max(width - 1, 20), subsequent_indent=" " * 11
+            f" {label:<9} {printable(text)}", max(width - 1, 20), subsequent_indent=" " * 11
         )
     window.erase()
     for row, line in enumerate(lines[:height]):

@@ -13,6 +13,7 @@ from bc_policy.control.network import Layer
 from bc_policy.control.policy import Policy
 from bc_policy.control.spaces import POSITION_LEAD_S
 from bc_policy.errors import InputError
+from bc_policy.export import POLICY_TITLE
 from bc_policy.export.constants import constants_of
 from bc_policy.export.recipe import feature_names, layers_recipe, recipe_of
 from bc_policy.report.units import input_units, output_units
@@ -92,7 +93,7 @@ class Contract:
     def text(self, usage: Iterable[str]) -> list[str]:
         """Lines of ASCII. `usage` says how this format is called."""
         policy, setting = self.policy, self.policy.setting
-        lines = [f"A policy exported by bc_policy; its model is {quoted(policy.model)}.", ""]
+        lines = [f"{POLICY_TITLE} its model is {quoted(policy.model)}.", ""]
         lines += [*usage, *self.memory_text(), "", *NO_LIMITS.splitlines(), ""]
         lines += _table("The state", policy.inputs, input_units(policy))
         if setting:

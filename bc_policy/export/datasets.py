@@ -1,35 +1,27 @@
 """Exports a dataset. Every format holds the same states and actions, and says what they are."""
 
 import json
-import shutil
-import uuid
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bc_policy.control.policy_file import is_policy
 from bc_policy.control.sensors import cameras_of
 from bc_policy.data import folder
 from bc_policy.data.angles import unwrapped
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.table import EXPORT_KEY
 from bc_policy.data.text_matrices import FILES
-from bc_policy.errors import InputError, check_choice, listing
-from bc_policy.files import array_names, staged
+from bc_policy.errors import listing
+from bc_policy.export import FOLDER_FORMATS
+from bc_policy.export.earlier import MARKER, file_sizes
+from bc_policy.files import staged
 from bc_policy.learn.samples import lesson_of, setting_of, taught_rows, usable_episodes
-
-FORMATS = ("lerobot", "robomimic", "npz", "mat", "txt")
-
-_MARKER = f"{EXPORT_KEY}.json"  # in an export that is a folder
 
 
 def export_dataset(data: Dataset | Matrices, format: str, path: Path) -> list[str]:
-    """Write an export to exactly `path`, whole or not at all, and say what it holds."""
-    check_choice("format for a dataset:", format, FORMATS)
-    path = path.expanduser()
-    _check_replaceable(path.resolve())
+    """Write an export over whatever is at `path`, whole or not at all, and say what it holds."""
     left_out = []
     if isinstance(data, Dataset) and (cameras := cameras_of(data.sensors)):
         data = replace(data, sensors=[sensor for sensor in data.sensors if sensor not in cameras])
@@ -41,23 +33,16 @@ def export_dataset(data: Dataset | Matrices, format: str, path: Path) -> list[st
         "state_columns": flat.state_names,
         "action_columns": flat.action_names,
     }
-    final = path.resolve()
-    earlier = final.with_name(f".{uuid.uuid4().hex}.old")
-    try:
-        with staged(final) as draft:
+    if format == "robomimic":
+        from bc_policy.export.robomimic import write_robomimic
+
+        remarks = write_robomimic(flat, path, json.dumps(description))
+    else:
+        with staged(path, over_folder=format in FOLDER_FORMATS) as draft:
             remarks = _write(flat, format, draft, description)
             if draft.is_dir():
-                described = json.dumps(description | {"files": _sizes(draft)}, indent=2)
-                (draft / _MARKER).write_text(described + "\n", encoding="utf-8")
-            if final.exists() and (final.is_dir() or draft.is_dir()):
-                final.rename(earlier)  # only a file can replace a file in one step
-    finally:
-        if earlier.exists() and not final.exists():
-            earlier.rename(final)
-        elif earlier.is_dir():
-            shutil.rmtree(earlier)
-        else:
-            earlier.unlink(missing_ok=True)
+                described = json.dumps(description | {"files": file_sizes(draft)}, indent=2)
+                (draft / MARKER).write_text(described + "\n", encoding="utf-8")
     units = "in SI units" if isinstance(data, Dataset) else "in the data's own units"
     return [
         f"Wrote {len(flat.episodes)} episodes, {flat.frames} frames, to {path}.",
@@ -98,10 +83,6 @@ def _write(data: Matrices, format: str, draft: Path, description: dict[str, Any]
         from bc_policy.export.lerobot import write_lerobot
 
         return write_lerobot(data, draft)
-    if format == "robomimic":
-        from bc_policy.export.robomimic import write_robomimic
-
-        return write_robomimic(data, draft, described)
     arrays: dict[str, Any] = {"episode_ends": data.episode_ends, EXPORT_KEY: described}
     if format == "npz":
         with draft.open("wb") as file:
@@ -118,48 +99,3 @@ def _write(data: Matrices, format: str, draft: Path, description: dict[str, Any]
         for name, matrix in zip(FILES, (features, data.actions, data.episode_ends)):
             np.savetxt(draft / name, matrix, fmt="%.17g")
     return ["Phi_tilde is the state with a last column of ones, and A is the action."]
-
-
-def _sizes(root: Path) -> dict[str, int]:
-    files = (file for file in root.rglob("*") if not file.is_dir() and file != root / _MARKER)
-    return {file.relative_to(root).as_posix(): file.lstat().st_size for file in files}
-
-
-def _check_replaceable(path: Path) -> None:
-    if folder.owns(path) or folder.owns(path / "any"):
-        raise InputError(f"{path} is a part of a dataset. Give -o another name.")
-    if not (folder.is_vacant(path) or _is_export(path)):
-        raise InputError(
-            f"{path} is not an earlier export, or was added to since, so it is never replaced. "
-            "Give -o another name."
-        )
-
-
-def _is_export(path: Path) -> bool:
-    """Whether nothing is lost with this file or folder that could not be made again."""
-    if path.is_dir():
-        try:
-            return (
-                _sizes(path).items() <= json.loads((path / _MARKER).read_bytes())["files"].items()
-            )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
-            return False
-    if not path.is_file():
-        return False
-    if EXPORT_KEY in array_names(path) or is_policy(path):
-        return True
-    with path.open("rb") as file:
-        start = file.read(4)
-    try:
-        if start == b"MATL":
-            from scipy.io import whosmat
-
-            return any(name == EXPORT_KEY for name, _, _ in whosmat(path, appendmat=False))
-        if start == b"\x89HDF":
-            import h5py
-
-            with h5py.File(path, "r") as content:
-                return EXPORT_KEY in content["data"].attrs
-    except (OSError, ValueError, KeyError, TypeError, IndexError, NotImplementedError):
-        return False
-    return not start

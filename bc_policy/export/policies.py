@@ -2,7 +2,7 @@
 
 from bc_policy.control.policy import Policy
 from bc_policy.errors import check_choice, listing
-from bc_policy.export import ONNX_INPUTS, POLICY_FORMATS, PREFIX
+from bc_policy.export import ONNX_INPUTS, PREFIX
 from bc_policy.export.c_header import c_header, signature
 from bc_policy.export.contract import NO_LIMITS, Contract
 from bc_policy.export.text_file import text_file
@@ -19,7 +19,6 @@ def export_policy(
     onnx_input: str = ONNX_INPUTS[0],
 ) -> list[str]:
     """Write exactly `output`, whole or not at all, and return what its user must know."""
-    check_choice("format for a policy:", format, POLICY_FORMATS)
     contract, notes = Contract(policy), []
     if format == "c":
         content = c_header(contract, prefix)

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from matplotlib.figure import Figure
 
-from bc_policy.files import staged
+from bc_policy.files import file_start, staged
 
 _NOTHING_REMOTE = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -61,7 +61,15 @@ class Page:
         source = "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
         SubElement(self._body, "img", src=source, alt=heading)
 
+    def markup(self) -> str:
+        """The whole page as HTML."""
+        return f"<!DOCTYPE html>\n{tostring(self._html, encoding='unicode', method='html')}\n"
+
     def write(self, path: Path) -> None:
         with staged(path) as draft:
-            markup = tostring(self._html, encoding="unicode", method="html")
-            draft.write_text(f"<!DOCTYPE html>\n{markup}\n", encoding="utf-8", errors="replace")
+            draft.write_text(self.markup(), encoding="utf-8", errors="replace")
+
+
+def is_page(path: Path) -> bool:
+    """Whether a file is a `Page`. Those of every release are alike up to their title."""
+    return file_start(path).startswith(Page("").markup().partition("<title>")[0].encode())

@@ -1,5 +1,6 @@
 """Films runs. Shapes are painted from back to front, so no display and no OpenGL is needed."""
 
+import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -9,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from bc_policy.control.rollout import Rollout
 from bc_policy.errors import InputError, check_choice
-from bc_policy.files import staged
+from bc_policy.files import file_start, staged
 from bc_policy.sim.drawing import Block, Moment, Rod, shapes, sides
 from bc_policy.sim.task import Task
 
@@ -17,6 +18,7 @@ SUFFIXES = (".gif", ".mp4")
 FILMED = 5  # runs, of however many there are
 _FRAME_RATE = 20
 _SIZE = (480, 360)
+_COMMENT = "Filmed by bc_policy"
 _OVERSAMPLING = 2
 _BACKGROUND = (245, 246, 248)
 _FROM = np.array((0.8, -0.45, 0.62))  # the way to the camera
@@ -34,15 +36,16 @@ def write_video(frames: Iterable[np.ndarray], path: Path, rate: float = _FRAME_R
     frames = iter(frames)
     if (first := next(frames, None)) is None:
         raise InputError("There is no picture to make a video of.")
-    with staged(path) as draft:
-        if path.suffix.lower() == ".gif":
-            rest = map(Image.fromarray, frames)
-            timing = {"duration": 1000 / rate, "loop": 0}
-            Image.fromarray(first).save(draft, "gif", save_all=True, append_images=rest, **timing)
-            return
+    content = io.BytesIO()  # so that a full disk fails one plain write, and not an encoder
+    if path.suffix.lower() == ".gif":
+        rest = map(Image.fromarray, frames)
+        options = {"duration": 1000 / rate, "loop": 0, "comment": _COMMENT}
+        Image.fromarray(first).save(content, "gif", save_all=True, append_images=rest, **options)
+    else:
         import av
 
-        with av.open(str(draft), "w", "mp4") as file:
+        with av.open(content, "w", "mp4") as file:
+            file.metadata["comment"] = _COMMENT
             stream = file.add_stream("h264", round(rate))
             codec = stream.codec_context
             codec.height, codec.width = (size // 2 * 2 for size in first.shape[:2])
@@ -50,6 +53,46 @@ def write_video(frames: Iterable[np.ndarray], path: Path, rate: float = _FRAME_R
                 picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")
                 file.mux(stream.encode(picture))
             file.mux(stream.encode())
+    with staged(path) as draft:
+        draft.write_bytes(content.getbuffer())
+
+
+def is_own_video(path: Path) -> bool:
+    """Whether `write_video` wrote a file.
+
+    Release 0.2 wrote no comment, so its films of an arm are known by their size and background.
+    """
+    start = file_start(path)
+    opening = None
+    if start.startswith(b"GIF8"):
+        opening = _gif_opening(path)
+    elif start[4:8] == b"ftyp":
+        opening = _mp4_opening(path)
+    if opening is None:
+        return False
+    comment, picture = opening
+    top = np.median(np.asarray(picture)[0], axis=0)
+    return comment == _COMMENT or (picture.size == _SIZE and np.allclose(top, _BACKGROUND, atol=3))
+
+
+def _gif_opening(path: Path) -> tuple[str, Image.Image] | None:
+    """A GIF's comment and first frame, if it can be read."""
+    try:
+        with Image.open(path, formats=["GIF"]) as gif:
+            return gif.info.get("comment", b"").decode("latin-1"), gif.convert("RGB")
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
+
+
+def _mp4_opening(path: Path) -> tuple[str, Image.Image] | None:
+    """An MP4 file's comment and first frame, if it can be read."""
+    import av
+
+    try:
+        with av.open(str(path), format="mp4") as file:
+            return file.metadata.get("comment", ""), next(file.decode(video=0)).to_image()
+    except (av.FFmpegError, ValueError, IndexError, StopIteration):
+        return None
 
 
 def film(task: Task, runs: Iterable[Rollout]) -> Iterator[np.ndarray]:

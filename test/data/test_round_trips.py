@@ -1,4 +1,4 @@
-"""Exports, what `import` makes of them, and what they may replace."""
+"""Exports, and what `import` makes of them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +12,8 @@ from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import POSITION_LEAD_S
 from bc_policy.data import folder, table
 from bc_policy.data.episode import EPISODE_ARRAYS, Matrices
-from bc_policy.data.sources import holds_demonstrations
-from bc_policy.export.datasets import FORMATS, export_dataset
+from bc_policy.export import DATASET_FORMATS as FORMATS
+from bc_policy.export.datasets import export_dataset
 from bc_policy.learn.samples import lesson_of, setting_of
 from bc_policy.sim.runs import as_dataset, demonstrate
 from bc_policy.sim.tasks import make_task
@@ -101,28 +101,6 @@ def test_imported_position_targets_reach_goals(cli, demos):
     assert cli.ok("evaluate", "policy", "--task", "reach", "--episodes", 4)["success_rate"] >= 0.75
 
 
-def test_any_export_replaces_any_other_and_leaves_nothing_behind(cli):
-    for format in (*FORMATS, "lerobot", "lerobot", "npz"):
-        export_dataset(PLAIN, format, Path("out"))
-        assert bc_policy.load_dataset("out").frames == 30
-    assert list(Path().iterdir()) == [Path("out")]
-
-
-@pytest.mark.parametrize(
-    "target", ["demos", "demos/episodes/9.npz", "demos/episodes", "own.npz", "notes", "added", "."]
-)
-def test_an_export_replaces_nothing_else(cli, target):
-    folder.write_dataset(PLAIN, Path("demos"))
-    np.savez("own.npz", states=PLAIN.states, actions=PLAIN.actions)
-    export_dataset(PLAIN, "txt", Path("added"))
-    for name in ("notes", "added/notes"):
-        Path(name).write_text("mine")
-    before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
-    with pytest.raises(bc_policy.InputError, match="another name"):
-        export_dataset(PLAIN, "npz", Path(target))
-    assert before == {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
-
-
 @pytest.mark.parametrize(
     ("format", "name", "file"),
     [
@@ -134,9 +112,8 @@ def test_an_export_replaces_nothing_else(cli, target):
         ("txt", "out", "out/A.txt"),
     ],
 )
-def test_recordings_are_protected_and_damaged_ones_refused(cli, format, name, file):
+def test_damaged_exports_are_refused(cli, format, name, file):
     export_dataset(PLAIN, format, Path(name))
-    assert holds_demonstrations(Path(file))
     whole = Path(file).read_bytes()
     for content in (whole[: len(whole) // 2], b"", b"something else " * 20, b"\xff\x00" * 200):
         Path(file).write_bytes(content)

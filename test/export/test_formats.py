@@ -146,8 +146,8 @@ def test_ridge_has_the_textbooks_layout_with_its_scaling_folded_in(cli, ticks):
     cli.ok("export", "policy", "--format", "mat", "-o", "params")
     saved = loadmat("params", appendmat=False)
     assert close_to(actions) == (saved["W"].T @ ticks.T + saved["b"]).T
-    cli.ok("export", "policy", "--format", "txt", "-o", "params")
-    assert np.c_[ticks, np.ones(len(ticks))] @ np.loadtxt("params") == close_to(actions)
+    cli.ok("export", "policy", "--format", "txt", "-o", "params.txt")
+    assert np.c_[ticks, np.ones(len(ticks))] @ np.loadtxt("params.txt") == close_to(actions)
 
 
 def test_it_says_when_float32_inputs_are_too_coarse(cli, ticks):

@@ -7,8 +7,9 @@ import numpy as np
 from bc_policy.control.setting import NOTHING, Setting
 from bc_policy.control.spaces import POSITION_LEAD_S, JointPosition
 from bc_policy.data.episode import UNTAUGHT, Dataset, Episode
+from bc_policy.data.glitches import without_glitches
 from bc_policy.data.motion import wrapped
-from bc_policy.errors import InputError
+from bc_policy.errors import InputError, counted
 
 _SAMPLE_RATE = 100.0  # Hz; rows closer together than this add time and no knowledge
 _IDLE_SHARE = 0.03  # of an episode's usual speed
@@ -31,7 +32,12 @@ class Lesson:
 def usable_episodes(dataset: Dataset) -> tuple[list[Episode], list[str]]:
     """The episodes that hold a demonstration, and a note on each other one."""
     episodes, notes = [], list(dataset.notes)
-    for episode in dataset.episodes:
+    for episode, glitches in map(without_glitches, dataset.episodes):
+        if len(glitches):
+            notes.append(
+                f"Episode {episode.name}: left out {counted(len(glitches), 'row')}, from "
+                f"{glitches[0]:.2f} s, in which the joints jump away from their motion."
+            )
         if not episode.moves:
             notes.append(f"Episode {episode.name} is left out: the arm never moves in it.")
         elif not episode.action[taught_rows(episode)].any():

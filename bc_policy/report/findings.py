@@ -1,16 +1,15 @@
 """What is wrong with a dataset. Each finding names its episode and the remedy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from bc_policy.data.angles import unwrapped
 from bc_policy.data.episode import Dataset, Episode, Matrices, gap_threshold
-from bc_policy.errors import listing
-from bc_policy.report.checks import Fault, matrices
+from bc_policy.report.checks import Fault, matrices, told
 from bc_policy.report.checks.agreement import opposed_actions, other_routes, track_of
 from bc_policy.report.checks.columns import still_columns
 from bc_policy.report.checks.commands import command_faults
 from bc_policy.report.checks.goals import missed_goals
-from bc_policy.report.checks.motion import idle_faults, pose_faults
+from bc_policy.report.checks.motion import idle_arm, idle_faults, pose_faults
 from bc_policy.report.checks.offsets import offset_faults
 from bc_policy.report.checks.outliers import odd_episodes, spike_faults
 from bc_policy.report.checks.scales import unit_faults
@@ -20,13 +19,12 @@ from bc_policy.report.thinning import rows_of, thinned, whole
 
 _RATE = 125.0  # Hz; most checks see no more than this,
 _MAX_ROWS = 40_000  # and no more than this many rows of an episode
-_APART = 2  # more faults of a kind than this are told as one finding
 
 
 def findings(dataset: Dataset | Matrices) -> list[str]:
     if isinstance(dataset, Matrices):
-        told = _told(matrices.episode_faults(dataset), matrices.shared_faults(dataset))
-        return dataset.notes + told
+        found = told(matrices.episode_faults(dataset), matrices.shared_faults(dataset))
+        return dataset.notes + found
     dataset = unwrapped(dataset)
     found, moving = list(dataset.notes), []
     faults = [*_recording_faults(dataset)]
@@ -38,8 +36,11 @@ def findings(dataset: Dataset | Matrices) -> list[str]:
             still = Fault("the arm never moves", "Training leaves it out; drop it")
             faults.append((episode.name, still))
     faults += _motion_faults(dataset, moving)
-    shared = [*still_columns(dataset, moving), *still_sensors(dataset, moving)] if moving else []
-    return found + _told(faults, shared)
+    shared: list[Fault] = []
+    if moving:
+        shared += [*still_columns(dataset, moving), *still_sensors(dataset, moving)]
+        shared += idle_arm(moving)
+    return found + told(faults, shared)
 
 
 def _sample(episode: Episode) -> Episode | None:
@@ -75,18 +76,3 @@ def _motion_faults(dataset: Dataset, episodes: list[Episode]) -> Iterator[tuple[
     tracks = [track_of(dataset, episode) for episode in episodes]
     opposed = dict(opposed_actions(tracks))
     yield from (dict(other_routes(tracks)) | opposed).items()
-
-
-def _told(faults: Iterable[tuple[str, Fault]], shared: Iterable[Fault]) -> list[str]:
-    kinds: dict[str, list[tuple[str, str]]] = {}
-    for name, fault in faults:
-        kinds.setdefault(fault.remedy, []).append((name, fault.seen))
-    lines = []
-    for remedy, cases in kinds.items():
-        names, seen = zip(*cases)
-        if len(cases) <= _APART:
-            lines += [f"Episode {name}: {text}. {remedy}." for name, text in cases]
-        else:
-            example = f"in {names[0]}, for example, " * (len(set(seen)) > 1)
-            lines.append(f"Episodes {listing(dict.fromkeys(names))}: {example}{seen[0]}. {remedy}.")
-    return lines + [f"Every episode: {fault.seen}. {fault.remedy}." for fault in shared]

@@ -11,57 +11,34 @@ from bc_policy.report.checks import Fault
 from bc_policy.report.checks.agreement import POINTS, Track, opposed_actions
 from bc_policy.report.checks.commands import lag_faults, saturation
 from bc_policy.report.checks.motion import idle_faults
-from bc_policy.report.checks.outliers import farthest, usual_range
+from bc_policy.report.checks.outliers import usual_range
+from bc_policy.report.checks.quick import copy_faults, idle_rows, outlier_faults
 from bc_policy.report.checks.timing import rates_of, timing_faults
 from bc_policy.report.naming import episode_names, named_tables, timed_episodes
 from bc_policy.report.thinning import at_most, rows_of
 
 _SAMPLE_ROWS = 5000
 _SAME = 0.02  # of an episode's extent; close, as any column may be the one that matters
-_FAR = 10.0  # times a column's usual range, beyond that range
 
 
 def shared_faults(data: Matrices) -> Iterator[Fault]:
     """Those of all episodes together."""
     tables = named_tables(data)
-    (_, state_names), (_, action_names) = tables.values()
+    action_names = tables["action"][1]
     for kind, (table, names) in tables.items():
         if len(still := np.flatnonzero(np.ptp(table, axis=0) == 0)):
             yield Fault(
                 f"in the {kind}, {listing((names[i] for i in still), 12)} never changes",
                 "A policy learns nothing about it; if it should vary, check how it was recorded",
             )
-    rows = np.arange(data.frames)[at_most(data.frames, _SAMPLE_ROWS)]
-    actions, inner, copies = data.actions[rows], np.setdiff1d(rows, data.episode_ends - 1), []
-    for which, taken, shift in (("", rows, 0), ("the next ", inner, 1)):
-        states = data.states[taken + shift]
-        for column, action in enumerate(data.actions[taken].T if len(taken) else []):
-            misses = np.abs(states - action[:, None]).max(axis=0)
-            if misses.min() < 1e-4 * np.ptp(action):
-                copies.append(f"{action_names[column]} is {which}{state_names[misses.argmin()]}")
-    if copies:
-        yield Fault(
-            f"actions only copy the state: {listing(copies, 3)}",
-            "A policy that copies it may never set off; if there were commands, take those",
-        )
-    yield from saturation(actions, action_names)
+    yield from copy_faults(data)
+    yield from idle_rows(data)
+    yield from saturation(data.actions[at_most(data.frames, _SAMPLE_ROWS)], action_names)
 
 
 def episode_faults(data: Matrices) -> Iterator[tuple[str, Fault]]:
     episodes = list(zip(episode_names(data), data.episodes))
-    for table, names in named_tables(data).values():
-        low, high = usual_range(table)
-        margin = _FAR * (high - low).clip(min=np.median(high - low))
-        margin[high == low] = np.nan  # a switch that is seldom on
-        for name, rows in episodes:
-            if found := farthest(table[rows], low - margin, high + margin):
-                row, column = rows.start + found[0], found[1]
-                seen = (
-                    f"an outlier: {names[column]} is {table[row, column]:.3g} in row {row}, and "
-                    f"usually {low[column]:.3g} to {high[column]:.3g}"
-                )
-                yield name, Fault(seen, "Check its units, or remove the row")
-
+    yield from outlier_faults(data)
     spread, tracks = np.subtract(*usual_range(data.states)[::-1]), []
     for name, rows in episodes:
         some = at_most(rows.stop - rows.start, POINTS)

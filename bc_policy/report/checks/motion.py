@@ -8,23 +8,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode, gap_threshold
+from bc_policy.data.glitches import short_way
 from bc_policy.report.checks import Fault
 from bc_policy.report.thinning import every, thinned
 
 _IDLE_S = 3.0
-_IDLE_STEP_S = 0.25
+_IDLE_STEP_S, _SHORT_STEP_S = 0.25, 0.1
 _IDLE_SHARE = 0.02  # of the episode's usual speed
+_MOSTLY_IDLE = 0.8  # share of a dataset's rows
+_IDLE_OF_BUSIEST = 0.05  # of the steps that only one row in a hundred exceeds
 _AT_LIMIT = 0.002  # of a joint's range
 _AT_LIMIT_SHARE = 0.1  # of the frames
 _SINGULAR = 0.08  # `Robot.dexterity`
 _POSE_RATE, _MAX_POSES = 10.0, 3000
-
-
-def short_way(steps: np.ndarray) -> np.ndarray:
-    """Steps between readings, without the whole turn that a reading makes when it wraps."""
-    return np.where(
-        np.abs(np.abs(steps) - 2 * np.pi) < 1, steps - np.sign(steps) * 2 * np.pi, steps
-    )
 
 
 def usual_speed(speeds: np.ndarray) -> float:
@@ -50,6 +46,32 @@ def idle_faults(episode: Episode) -> Iterator[Fault]:
             + f", and in {others} more stretch{'es' * (others > 1)}" * bool(others),
             "Unless the wait is part of the task, trim it, or split the recording there",
         )
+
+
+def idle_steps(steps: np.ndarray) -> np.ndarray:
+    """Whether each of some sizes of motion is next to nothing, beside the greatest few."""
+    return steps <= _IDLE_OF_BUSIEST * np.sort(steps)[-1 - len(steps) // 100 :][:1]
+
+
+def mostly_idle(idle: np.ndarray, what: str) -> Iterator[Fault]:
+    """Pauses that are each too short to be named, or that have no times, show here."""
+    share = idle.mean() if len(idle) else 0.0
+    if share >= _MOSTLY_IDLE:
+        yield Fault(
+            f"{what} idle in {share:.0%} of all rows",
+            "A policy may learn to wait; trim the pauses, unless they are part of the task",
+        )
+
+
+def idle_arm(episodes: list[Episode]) -> Iterator[Fault]:
+    """Steps span a tenth of a second, so that noise is no motion. Positions may come in stairs."""
+    idle = []
+    for episode in episodes:
+        way = np.cumsum(np.nan_to_num(episode.qd[1:]) * np.diff(episode.time)[:, None], axis=0)
+        rows = np.unique(np.floor(episode.time[1:] / _SHORT_STEP_S), return_index=True)[1]
+        both = np.hstack((episode.q[1:][rows], way[rows]))
+        idle.append(idle_steps(np.abs(short_way(np.diff(both, axis=0))).max(axis=1)))
+    return mostly_idle(np.concatenate(idle), "the arm is")
 
 
 def pose_faults(dataset: Dataset, episode: Episode) -> Iterator[Fault]:

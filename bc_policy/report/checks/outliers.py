@@ -6,8 +6,8 @@ import numpy as np
 
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode
+from bc_policy.data.glitches import short_way
 from bc_policy.report.checks import Fault
-from bc_policy.report.checks.motion import short_way
 from bc_policy.report.thinning import at_most, whole
 
 _BLOCK_ROWS = 50_000

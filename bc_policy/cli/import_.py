@@ -62,7 +62,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             "of joint positions; range spreads LeRobot's -100…100 over the URDF's limits, and "
             "other units make plain matrices",
         ),
-        "--time-unit": ("s ms us ns", "of a CSV file's time column"),
+        "--time-unit": ("s ms us ns min h d", "of a CSV file's time column"),
         "--layout": ("textbook", "plain matrices are [q, q̇, goal − tip]; needs --urdf and --rate"),
     }.items():
         add(option, choices=choices.split(), default="", help=meaning)
@@ -80,6 +80,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=0.0,
         metavar="HZ",
         help="rows a second, in place of a time",
+    )
+    add(
+        "--max-speed",
+        type=number(1e-3, 1e9),
+        default=0.0,
+        metavar="RAD/S",
+        help="the joint speed above which a table's units are doubted (default: 15)",
     )
     add("--episode", default="", metavar="COLUMN", help="the CSV column that tells episodes apart")
     add(

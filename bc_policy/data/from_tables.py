@@ -24,6 +24,7 @@ from bc_policy.data.options import (
     missing_joints,
     widest_reading,
 )
+from bc_policy.data.plausibility import check_rate, check_speeds
 from bc_policy.data.servo_units import LEGACY_PREFIX, Units, servo_units, stated_form, unit_advice
 from bc_policy.data.table import Table
 from bc_policy.data.timing import Timed, order_rows
@@ -31,6 +32,7 @@ from bc_policy.errors import InputError, check_choice, listing
 
 _KINDS = {POSITION: "position targets", VELOCITY: "velocities", TORQUE: "torques"}
 _DYNAMIXEL_ARMS = ("koch", "omx")  # how their names start in LeRobot
+_INDICES = ("index", "frame_index", "task_index", "timestamp")  # LeRobot's, which are no readings
 
 
 class _NotAnArm(Exception):
@@ -63,17 +65,36 @@ def import_table(table: Table, options: ImportOptions) -> Imported:
             if not options.layout:
                 options.refuse(["urdf", "tip_link", "joints", "gripper"], str(reason))
             data, said = _as_matrices(table, timed)
+            _remark_on_unused(table, table.action)
             if not options.layout:
                 table.remarks.append(f"these are plain matrices, which drive no arm: {reason}")
     clock = "there is no time" if timed.time is None else f"the time is {table.clock}"
     return Imported(data, [f"{'; '.join([clock, said, *dict.fromkeys(table.remarks)])}."])
 
 
-def _named(table: Table, columns: list[str]) -> str:
+def _named(table: Table, columns: list[str], most: int = 16) -> str:
     """The columns, with whole arrays by their own name."""
     chosen = set(columns)
     whole = {c: key for key, group in table.groups.items() if chosen >= {*group} for c in group}
-    return listing(dict.fromkeys(whole.get(column, column) for column in columns), 16)
+    return listing(dict.fromkeys(whole.get(column, column) for column in columns), most)
+
+
+def _remark_on_unused(table: Table, used: list[str]) -> None:
+    """Name each column that changes, or holds text, and is neither the state nor in `used`."""
+    taken = {*table.state, *used, *table.indices}
+    taken.update(column for key in _INDICES for column in table.groups.get(key, []))
+    unused = [
+        name
+        for name, values in table.columns.items()
+        if name not in taken
+        and (name in table.texts or table.changes(name))
+        and (table.time is None or not np.array_equal(values, table.time))
+    ]
+    if unused:
+        table.remarks.append(
+            "these columns are left out, unless --state or --action names them: "
+            f"{_named(table, unused, len(unused))}"
+        )
 
 
 def _as_matrices(table: Table, timed: Timed) -> tuple[Matrices, str]:
@@ -117,6 +138,7 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
             "It has no time. Give its rate with --rate HZ, or choose a column with --time: "
             f"{listing(table.groups or table.columns)}."
         )
+    check_rate(table, timed, options)
     motors = _motors(table, options)
     arm, names = _arm(table, options, motors)
     converted = units is None
@@ -137,6 +159,7 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
         given = [table.columns.get(name, unknown) for name in table.velocities]
         qd = in_si(table.velocities, np.column_stack(given), positions=False)[:, places]
     episodes = [slice(*span) for span in zip([0, *timed.ends], timed.ends)]
+    check_speeds(table, timed, arm.joints, q, qd, options)
     for rows in episodes:
         fill_velocities(timed.time[rows], q[rows], qd[rows])
 
@@ -181,6 +204,8 @@ def _as_arm(table: Table, timed: Timed, options: ImportOptions) -> tuple[Dataset
     if not any(episode.moves for episode in arm.episodes):
         raise InputError("It holds no demonstration: the arm never moves.")
 
+    unfollowed = [] if columns else [name for command in table.commands for name in command]
+    _remark_on_unused(table, [*measured, *columns, *unfollowed])
     state = _named(table, [table.state[place] for place in places])
     velocities = _named(table, measured) if measured else "worked out from the positions"
     return (
@@ -208,6 +233,14 @@ def _units(table: Table, options: ImportOptions) -> Units | None:
         options.refuse(["calibration"], f"--units {options.units} leaves nothing to convert")
     if options.units == "other":
         raise _NotAnArm("its units are not SI")
+    unknown = [n for n in (*table.state, *table.action) if n in table.unknown_units]
+    unknown = [name for name in unknown if not is_gripper(name)]
+    if unknown and not (options.units or options.calibration):
+        raise InputError(
+            f"Column {unknown[0]} is in {table.unknown_units[unknown[0]]!r}, which is no known "
+            "unit of a joint. Convert it to rad, deg, m, cm or mm and say so in its heading; or "
+            "add --units rad, deg or other; or choose the joints with --state."
+        )
     if options.units == "range" and not (options.urdf or options.calibration):
         raise InputError("--units range takes each joint's range from the URDF. Add --urdf FILE.")
     default = from_degrees if options.units == "deg" else lambda name: 1.0

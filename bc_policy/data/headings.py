@@ -1,110 +1,199 @@
-"""Tells what a table's columns hold from their headings, such as q1, elbow.vel or `J2 (deg)`."""
+"""Chooses a table's joint positions, velocities and commands, by their headings."""
 
-import math
 import re
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection
 
+import numpy as np
+
+from bc_policy.data.column_names import JOINT_WORDS, SIDES, Heading, parse_headings, words_of
 from bc_policy.data.options import ImportOptions, is_gripper
 from bc_policy.data.table import Table
+from bc_policy.errors import InputError, listing
 
-SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-SECONDS |= {"msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "micros": 1e-6, "usec": 1e-6}
-_SCALES = dict.fromkeys(("deg", "degree", "degrees", "°"), math.pi / 180)
-_SCALES |= {"rad": 1.0, "radians": 1.0, "m": 1.0, "mm": 1e-3}
-UNITS = {*SECONDS, *_SCALES}
-
-_MARKERS = {
-    "position": "q pos position positions angle angles theta",
-    "velocity": "qd dq qdot dot v vel velocity velocities speed omega",
-    "other": "qdd ddq acc accel acceleration eff effort tau torque force temp err error",
-    "command": "cmd command commanded des desired target ref reference setpoint action actions u",
-    "neutral": "actual measured meas field state states obs observation",
-}
-_ROLES = {word: role for role, words in _MARKERS.items() for word in words.split()}
-_NOT_JOINTS = re.compile(
-    r"\b([pqrvf]?[xyz]|qw|goal|tip|tcp|eef?|object|index|idx|frame|step|seq|id|sample|row|unnamed"
-    r"|reward|done|success|episode|time|timestamp|stamp)\b"
+_WHOLE_ARM = 6  # joints; beside so many that are headed alike, a doubtful column is not one more
+_PARTS = re.compile(
+    r"base|waist|torso|shoulder|elbow|forearm|wrist|hip|knee|ankle|neck|lift|rail|slide|gantry"
 )
-_UNIT = re.compile(r"\s*[(\[]\s*([^\d\s/)\]]+)(?:/\w+)?\s*[)\]]$|[_ ](deg|rad|mm)(?:_?s)?$", re.I)
+_MOTIONS = re.compile(r"pan|tilt|flex|roll|pitch|yaw|rotate|rotation|twist|upper|lower|arm")
+_BOOKKEEPING = re.compile(
+    r"index|idx|frame|step|seq|id|sample|row|unnamed|reward|done|success|episode|time|timestamp"
+    r"|stamp|date|count|counter|names?|notes?|comments?|label"
+)
+_PLACES = re.compile(r"tip|tcp|eef?|object|pose|quat|orientation")
+_COORDINATE = re.compile(r"[pqrvf]?[xyz]|qw")
 
 
-def words_of(heading: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+|°", heading.lower())
+def assign_roles(
+    table: Table, names: list[str], options: ImportOptions, joints: Collection[str] = ()
+) -> None:
+    """Fill in the table's state, joints, velocities and commands, from among these columns.
 
-
-@dataclass(frozen=True)
-class _Heading:
-    quantity: str  # position, velocity, other, or empty if the heading does not say
-    command: tuple[str, ...]  # the words that mark it as a command
-    key: str  # equal for all columns of one joint
-    joint: str
-    scale: float | None
-
-
-def _parse(heading: str) -> _Heading:
-    unit = _UNIT.search(heading)
-    bare = heading[: unit.start()] if unit else heading
-    words = words_of(bare)
-    roles = [_ROLES.get(word, "") for word in words]
-    quantity = next((role for role in ("other", "velocity", "position") if role in roles), "")
-    key = " ".join(w for w, role in zip(words, roles) if not role and w not in ("joint", "j"))
-    pieces = re.split(r"([\s._/:]+)", bare)
-    kept = [p + s for p, s in zip(pieces[::2], [*pieces[1::2], ""]) if p.lower() not in _ROLES]
-    joint = "".join(kept).strip(" ._/:")
-    return _Heading(
-        quantity,
-        tuple(word for word, role in zip(words, roles) if role == "command"),
-        key,
-        joint if re.search(r"[^\W\d_]", joint) else bare,
-        _SCALES.get((unit[1] or unit[2]).lower()) if unit else None,
-    )
-
-
-def assign_roles(table: Table, names: list[str], options: ImportOptions) -> None:
-    """Fill in the table's state, joints, velocities and commands, from among these columns."""
-    parsed = {name: _parse(name) for name in table.columns}
-    table.scales = {name: h.scale for name, h in parsed.items() if h.scale}
-    table.state = table.find(options.state) or _state(names, parsed)
-    state = [parsed[name] for name in table.state]
+    `joints` are names that joints are known to have, such as a URDF's.
+    """
+    parsed = parse_headings(table.columns, joints)
+    table.scales = {
+        name: h.unit.scale
+        for name, h in parsed.items()
+        if h.unit.scale and h.unit.quantity != "time"
+    }
+    table.unknown_units = {
+        name: h.unit.text
+        for name, h in parsed.items()
+        if h.unit.text and h.unit.quantity in ("", "time")
+    }
+    keys = {heading.key for heading in parsed.values()}
+    possible = {name: h for name, h in parsed.items() if _may_be_joint(h, keys)}
+    table.state = table.find(options.state) or _state(table, names, parsed, possible)
     table.action = table.find(options.action) or [
         name for name in names if {"action", "actions"} & set(parsed[name].command)
     ]
-    others = any(h.quantity in ("velocity", "other") or _NOT_JOINTS.search(h.key) for h in state)
-    if others and not options.joints:
+    if not (options.joints or set(table.state) <= set(possible)):
         return
+    state = [parsed[name] for name in table.state]
     table.joints = [heading.joint for heading in state]
     if len(set(table.joints)) < len(state):
         table.joints = table.state
+    _match_to_joints(table, {name: parsed[name] for name in names}, [h.key for h in state])
 
-    families: dict[tuple[str, tuple[str, ...]], dict[str, str]] = defaultdict(dict)
-    for name in names:
-        families[parsed[name].quantity, parsed[name].command][parsed[name].key] = name
-    keys = [heading.key for heading in state]
+    by_key = {parsed[name].key: name for name in table.action}
+    own = {heading.key for heading in state}
+    # Where --state chooses one of two servo arms, the action is that arm's part.
+    fits = set(by_key) == own or (options.of_servos and set(by_key) > own)
+    if fits and len(table.action) == len(by_key) and len(own) == len(state):
+        table.action = [by_key[heading.key] for heading in state]
+
+
+def _match_to_joints(table: Table, parsed: dict[str, Heading], keys: list[tuple[str, ...]]) -> None:
+    families: dict[tuple[str, tuple[str, ...]], dict[tuple[str, ...], str]] = defaultdict(dict)
+    for name, heading in parsed.items():
+        if name not in table.unknown_units and np.isfinite(table.columns[name]).any():
+            families[heading.quantity, heading.command][heading.key] = name
     for (quantity, command), family in families.items():
         columns = [family.get(key, "") for key in keys]
         if quantity == "velocity" and not command:
             table.velocities = columns
         elif command and quantity != "other" and len(set(columns) - {""}) == len(keys):
             table.commands.append(columns)
-    by_key = {parsed[name].key: name for name in table.action}
-    # Where --state chooses one of two servo arms, the action is that arm's part.
-    fits = set(by_key) == set(keys) or (options.of_servos and set(by_key) > set(keys))
-    if fits and len(table.action) == len(by_key) and len(set(keys)) == len(keys):
-        table.action = [by_key[key] for key in keys]
 
 
-def _state(names: list[str], parsed: dict[str, _Heading]) -> list[str]:
-    """The columns that most plainly say that they are joint positions."""
+def _says_joint(heading: Heading) -> bool:
+    return bool(JOINT_WORDS & set(heading.markers))
+
+
+def _names_part(heading: Heading) -> bool:
+    return any(map(_PARTS.fullmatch, heading.key))
+
+
+def _is_coordinate(heading: Heading) -> bool:
+    return any(map(_COORDINATE.fullmatch, heading.key))
+
+
+def _may_be_joint(heading: Heading, keys: set[tuple[str, ...]]) -> bool:
+    """`tip_joint`, `index_finger` and `wrist_x` may be; `tip_x` and `joint_index` are not."""
+    key = heading.key
+    if heading.quantity not in ("position", "") or "goal" in key:
+        return False
+    if heading.known or (heading.markers[-1:] == ("joint",) and heading.joint.endswith("joint")):
+        return True
+    if key and _BOOKKEEPING.fullmatch(key[-1]):
+        return False
+    if _says_joint(heading):
+        return True
+    if _is_coordinate(heading):
+        return _names_part(heading)
+    of_pose = key[-1:] in (("roll",), ("pitch",), ("yaw",)) and (*key[:-1], "x") in keys
+    if of_pose and not _names_part(heading):
+        return False
+    return is_gripper(heading.joint) or not any(
+        _BOOKKEEPING.fullmatch(word) or _PLACES.fullmatch(word) for word in key
+    )
+
+
+def _state(
+    table: Table, names: list[str], parsed: dict[str, Heading], possible: dict[str, Heading]
+) -> list[str]:
+    """The columns that are joint positions; or all that are called the state, if several are."""
     measured = [name for name in names if not parsed[name].command]
-    if declared := [name for name in measured if words_of(name)[:1] in (["state"], ["obs"])]:
+    declared = [name for name in measured if words_of(name)[:1] in (["state"], ["obs"])]
+    found = _without_attributes({name: possible[name] for name in measured if name in possible})
+    if len(declared) > 1 or (declared and set(found) <= set(declared)):
         return declared
-    possible = [
-        name
-        for name in measured
-        if parsed[name].quantity in ("position", "") and not _NOT_JOINTS.search(parsed[name].key)
-    ]
-    marked = [name for name in possible if parsed[name].quantity]
-    named = [name for name in possible if {"joint", "j"} & set(words_of(name))]
-    plain = [name for name in marked if not is_gripper(name)] or named or possible
-    return [name for name in possible if name in plain or is_gripper(name)]
+    if table.anonymous:
+        return [name for name in found if _has_numbers(table, name)]
+
+    grippers = {name for name in found if is_gripper(name) and _has_numbers(table, name)}
+    found = {name: h for name, h in found.items() if name in grippers or not is_gripper(name)}
+    arm = {name: h for name, h in found.items() if name not in grippers}
+    stated = {name: h for name, h in arm.items() if h.quantity or _says_joint(h) or h.known}
+    if whole := _whole_arms(stated):
+        joints = whole | {name for name, h in arm.items() if h.known or _is_extra_axis(h)}
+    else:
+        joints = {*stated, *(name for name, h in arm.items() if _names_part(h))}
+        doubtful = [name for name in arm if name not in joints and _is_signal(table, name, arm)]
+        if not stated:
+            joints |= set(doubtful)
+        elif not any(h.known or h.quantity for h in stated.values()):
+            _refuse_doubtful(table, [name for name in found if name in joints | grippers], doubtful)
+    return [name for name in found if name in joints or name in grippers]
+
+
+def _is_plain(word: str) -> bool:
+    """Whether the word is one that joints are commonly named with."""
+    return bool(word in SIDES or _PARTS.fullmatch(word) or _MOTIONS.fullmatch(word))
+
+
+def _without_attributes(columns: dict[str, Heading]) -> dict[str, Heading]:
+    """Leave out such columns as `elbow_load` and `wrist_load`, beside `elbow` and `wrist`."""
+    keys = {heading.key for heading in columns.values() if heading.key}
+    added = {
+        name: word
+        for name, h in columns.items()
+        for place, word in enumerate(h.key)
+        if h.key[:place] + h.key[place + 1 :] in keys
+        and not (h.known or word.isdigit() or len(word) == 1)
+        and not (_is_plain(word) or is_gripper(word))
+    }
+    counts = Counter(added.values())
+    return {name: h for name, h in columns.items() if counts[added.get(name, "")] < 2}
+
+
+def _whole_arms(columns: dict[str, Heading]) -> set[str]:
+    """The columns of each large set that is headed alike. Sets that say `position` come first."""
+    counts = Counter(heading.markers for heading in columns.values())
+    whole = {name for name, h in columns.items() if counts[h.markers] >= _WHOLE_ARM}
+    return {name for name in whole if columns[name].quantity} or whole
+
+
+def _is_extra_axis(heading: Heading) -> bool:
+    """`rail` is a joint beside a whole arm, and `elbow_position_0` and `wrist_x` are not."""
+    if heading.joint.lower().endswith("joint"):
+        return True
+    return _names_part(heading) and all(
+        _is_plain(word) or (word.isdigit() and not heading.quantity) for word in heading.key
+    )
+
+
+def _has_numbers(table: Table, name: str) -> bool:
+    return bool(np.isfinite(table.columns[name]).any())
+
+
+def _is_signal(table: Table, name: str, others: Collection[str]) -> bool:
+    """Whether a column holds numbers, and is no counter or flag among finer readings."""
+
+    def is_whole(column: str) -> bool:
+        return not (table.columns[column] % 1 > 0).any()
+
+    if not _has_numbers(table, name):
+        return False
+    with np.errstate(invalid="ignore"):
+        return not (is_whole(name) and table.changes(name)) or all(map(is_whole, others))
+
+
+def _refuse_doubtful(table: Table, joints: list[str], doubtful: list[str]) -> None:
+    if moving := [name for name in doubtful if table.changes(name)]:
+        both = [name for name in table.columns if name in (*joints, *doubtful)]
+        raise InputError(
+            f"The headings do not say whether these are joints: {listing(moving)}. If they are, "
+            f"add --state '{','.join(both)}'; if not, --state '{','.join(joints)}'."
+        )

@@ -36,6 +36,7 @@ class ImportOptions:
     time: str = ""
     time_unit: str = ""
     rate: float = 0.0
+    max_speed: float = 0.0  # rad/s or m/s
     episode: str = ""
     split: float = 0.0
     layout: str = ""

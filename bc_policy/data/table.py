@@ -42,6 +42,8 @@ class Table:
     commands: list[list[str]] = field(default_factory=list)
     groups: dict[str, list[str]] = field(default_factory=dict)  # arrays, and their columns
     scales: dict[str, float] = field(default_factory=dict)  # to SI, for columns that state a unit
+    unknown_units: dict[str, str] = field(default_factory=dict)  # as the headings state them
+    indices: list[str] = field(default_factory=list)  # the columns that are clocks or episodes
     anonymous: bool = False  # whether the joints' names are made up
     lines: np.ndarray | None = None  # each row's line in a text file
     texts: dict[str, np.ndarray] = field(default_factory=dict)  # columns that are not all numbers
@@ -80,6 +82,11 @@ class Table:
                 )
         return found
 
+    def changes(self, name: str) -> bool:
+        """Return whether a column holds more than one value. An empty cell counts as a value."""
+        values = self.texts[name].astype(str) if name in self.texts else self.columns[name]
+        return bool(((values != values[0]) & ((values == values) | (values[0] == values[0]))).any())
+
     def where(self, row: int) -> str:
         return f"row {row} (counting from 0)" if self.lines is None else f"line {self.lines[row]}"
 
@@ -90,8 +97,14 @@ class Table:
                 value = (self.texts.get(name, self.columns[name]))[bad[0]]
                 held = "no number (it is empty or NaN)" if value != value else repr(str(value))
                 cut = " Is the file cut short?" * bool(bad[0] == self.frames - 1)
+                fix = f"Correct or delete that row.{cut}"
+                if len(bad) > 1:
+                    fix = (
+                        f"{len(bad)} of its {self.frames} rows are like that. Correct or delete "
+                        "them, or choose other columns with --state, --action or --time."
+                    )
                 raise InputError(
                     f"Column {name} holds {held} in {self.where(bad[0])}, where a number is "
-                    f"needed. Correct or delete that row.{cut}"
+                    f"needed. {fix}"
                 )
         return np.column_stack([self.columns[name] for name in names]).astype(float)

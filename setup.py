@@ -29,7 +29,7 @@ EXTRAS = {
     "video": ["av>=12"],
     "torch": ["torch>=2.6"],
     "vision": ["onnxruntime>=1.18", "onnxscript>=0.3", "pillow>=9.1"],
-    "formats": ["h5py>=3.6", "pandas>=2", "pyarrow>=12"],
+    "formats": ["h5py>=3.6", "pandas>=2", "pyarrow>=12", "zarr>=2.13"],
     "onnx": ["onnx>=1.14"],
     "plot": ["matplotlib>=3.7"],
 }

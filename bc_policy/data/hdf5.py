@@ -1,4 +1,4 @@
-"""Reads robomimic's HDF5 files, and robosuite's raw ones."""
+"""Reads robomimic's HDF5 files and robosuite's raw ones, and passes ALOHA's on."""
 
 import json
 from pathlib import Path
@@ -6,45 +6,45 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from bc_policy.data.aloha import QPOS, read_aloha
+from bc_policy.data.arrays import assign_joints, read_clock
 from bc_policy.data.bag import natural_order
+from bc_policy.data.hdf5_arrays import check_arrays, opened, vectors
 from bc_policy.data.options import ImportOptions
-from bc_policy.data.table import EXPORT_KEY, Table, check_size
+from bc_policy.data.table import EXPORT_KEY, Table
 from bc_policy.errors import InputError, listing
 
 _RAW_ACTIONS = ("joint_velocities", "gripper_actuations")  # what robosuite 0.1 plays back
-_CLOCKS = ("time", "timestamp", "timestamps")
 
 
 def read_hdf5(path: Path, options: ImportOptions) -> Table:
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            if not isinstance(file.get("data"), h5py.Group):
-                raise InputError(
-                    "It is not a robomimic or robosuite file, which has the group data. "
-                    f"It holds: {listing(file)}."
-                )
-            table = _read_demos(path.stem, file["data"])
-            attributes = file["data"].attrs
-            table.export = json.loads(attributes.get(EXPORT_KEY, "null"))
-            settings = json.loads(attributes.get("env_args", "{}")).get("env_kwargs", {})
-            rate = float(settings.get("control_freq") or 0)
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(
-            f"It is not an HDF5 file, or is damaged or cut short ({cause})."
-        ) from error
+    with opened(path) as file:
+        if QPOS in file:
+            return read_aloha(path, file, options)
+        if not isinstance(file.get("data"), h5py.Group):
+            raise InputError(
+                "It is not a robomimic or robosuite file, which has the group data, nor one of "
+                f"ALOHA or ACT, which has {QPOS}. It holds: {listing(file)}."
+            )
+        options.refuse(["sensors"], "the pictures in a robomimic file are not read")
+        table = _read_demos(path.stem, file["data"])
+        attributes = file["data"].attrs
+        table.export = json.loads(attributes.get(EXPORT_KEY, "null"))
+        settings = json.loads(attributes.get("env_args", "{}")).get("env_kwargs", {})
+        rate = float(settings.get("control_freq") or 0)
     _assign_roles(table, rate, options)
     return table
 
 
 def _read_demos(name: str, data: h5py.Group) -> Table:
     names = sorted(data, key=lambda key: natural_order(Path(key)))
-    demos = [_vectors(data[key]) for key in names if isinstance(data.get(key), h5py.Group)]
-    if not demos or not demos[0]:
+    groups = [data[key] for key in names if isinstance(data.get(key), h5py.Group)]
+    demos = [vectors(group, skipped=("next_obs/",)) for group in groups]
+    if not any(demos):
         raise InputError("It holds no demonstration: its group data has no episodes with frames.")
-    check_size(sum(array.size for demo in demos for array in demo.values()))
+    if empty := [group.name for group, demo in zip(groups, demos) if not demo]:
+        raise InputError(f"Its episodes {listing(empty, 10)} have no frames. Delete them.")
+    check_arrays([array for demo in demos for array in demo.values()])
     # Some writers keep the state after the last action too, and some arrays are not by frame.
     lengths = [len(d["actions"]) if "actions" in d else max(map(len, d.values())) for d in demos]
     table = Table(name, episodes=np.repeat(np.arange(len(demos)), lengths))
@@ -56,25 +56,10 @@ def _read_demos(name: str, data: h5py.Group) -> Table:
     return table
 
 
-def _vectors(demo: h5py.Group) -> dict[str, h5py.Dataset]:
-    """The arrays that hold a number or a vector a frame, which images do not."""
-    found = {}
-
-    def visit(key: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.ndim in (1, 2) and item.dtype.kind in "fiub":
-            stored_here = not (item.external or item.is_virtual)
-            if item.size and stored_here and not key.startswith("next_obs/"):
-                found[key] = item
-
-    demo.visititems(visit)
-    return found
-
-
 def _assign_roles(table: Table, rate: float, options: ImportOptions) -> None:
     groups = table.groups
-    if clock := options.time or next((key for key in _CLOCKS if key in groups), ""):
-        table.time, table.clock = table.matrix(table.find([clock]))[:, 0], f"{clock}, in s"
-    elif rate > 0:
+    clock = read_clock(table, options)
+    if not clock and rate > 0:
         table.time, table.clock = np.arange(table.frames) / rate, f"its control_freq, {rate:g} Hz"
 
     # An observation of the action itself would be all that a policy learned.
@@ -88,11 +73,4 @@ def _assign_roles(table: Table, rate: float, options: ImportOptions) -> None:
     action = ["actions"] if "actions" in groups else [key for key in _RAW_ACTIONS if key in groups]
     state = list(options.state or state)
     table.state, table.action = table.find(state), table.find(options.action or action)
-
-    # A state of joint positions, and perhaps their velocities, is an arm's.
-    positions = next((key for key in state if key.endswith("joint_pos") and key in groups), "")
-    velocities = positions.removesuffix("pos") + "vel"
-    if options.joints or (positions and set(state) <= {positions, velocities}):
-        table.state = groups[positions] if positions else table.state
-        table.joints = [f"joint_{number + 1}" for number in range(len(table.state))]
-        table.velocities, table.anonymous = groups.get(velocities, []), True
+    assign_joints(table, state, options)

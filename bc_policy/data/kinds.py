@@ -7,46 +7,37 @@ from bc_policy.data.text_matrices import is_text_matrix
 from bc_policy.errors import InputError
 from bc_policy.files import array_names
 
-_READABLE = (
-    "a dataset folder, a ROS 2 or ROS 1 bag, a LeRobot folder, an HDF5, CSV, .npz or .mat file, "
-    "Phi_tilde.txt, or a folder of such files"
-)
-_BY_SUFFIX = dict.fromkeys(bag.SUFFIXES, "bag") | {".npz": "npz", ".mat": "mat"}
+_BY_SUFFIX = dict.fromkeys(bag.SUFFIXES, "bag") | {".npz": "npz", ".mat": "mat", ".zarr": "zarr"}
 _BY_SUFFIX |= {".hdf5": "hdf5", ".h5": "hdf5", ".csv": "csv", ".tsv": "csv", ".txt": "csv"}
 _BY_START = {b"PK\x03\x04": "npz", b"\x89HDF": "hdf5", b"MATL": "mat"}  # an export has any name
-_LEROBOT_INFO = "meta/info.json"
+_ZARR_MARKS = (".zgroup", "zarr.json")
+_BY_MARK = {folder.MANIFEST: "dataset", bag.METADATA: "bag", "meta/info.json": "lerobot"}
+_BY_MARK |= dict.fromkeys(_ZARR_MARKS, "zarr")
+
+
+def kind_by_name(path: Path) -> str:
+    """Return the kind that the end of a path's name stands for, or an empty string."""
+    if path.name.lower().endswith(".zarr.zip"):
+        return "zarr"
+    return _BY_SUFFIX.get(path.suffix.lower(), "")
 
 
 def kind_of(path: Path) -> str:
-    """One of dataset, bag, lerobot, hdf5, csv, npz, mat and text; or empty."""
+    """One of dataset, bag, lerobot, zarr, hdf5, csv, npz, mat and text; or empty."""
     if path.is_dir():
-        marks = {folder.MANIFEST: "dataset", bag.METADATA: "bag", _LEROBOT_INFO: "lerobot"}
-        return next((kind for mark, kind in marks.items() if (path / mark).is_file()), "")
+        marked = (kind for mark, kind in _BY_MARK.items() if (path / mark).is_file())
+        return next(marked, "zarr" if kind_by_name(path) == "zarr" else "")
     if not path.is_file():
         return ""
     if is_text_matrix(path):
         return "text"
-    if kind := _BY_SUFFIX.get(path.suffix.lower()):
+    if kind := kind_by_name(path):
         return kind
     with path.open("rb") as file:
-        return _BY_START.get(file.read(4), "")
-
-
-def find_sources(path: Path) -> list[tuple[str, Path]]:
-    """The kind and path of a source, or of each one in a folder of them."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Give {_READABLE}.")
-    if path.name == bag.METADATA:
-        path = path.parent
-    inside = [path]
-    if path.is_dir() and not kind_of(path):
-        inside = sorted(path.glob("[!.]*"), key=bag.natural_order)
-    found = [(kind, p.parent if kind == "text" else p) for p in inside if (kind := kind_of(p))]
-    if len({kind for kind, _ in found}) > 1 or any(p.suffix.lower() == ".csv" for _, p in found):
-        found = [(kind, p) for kind, p in found if p.suffix.lower() != ".txt"]  # people's notes
-    if not found:
-        raise InputError(f"{path} is not a kind of recording that can be read. Give {_READABLE}.")
-    return found
+        kind = _BY_START.get(file.read(4), "")
+    if kind == "npz" and any(name.endswith(_ZARR_MARKS) for name in array_names(path)):
+        return "zarr"
+    return kind
 
 
 def holds_demonstrations(file: Path) -> bool:
@@ -55,6 +46,8 @@ def holds_demonstrations(file: Path) -> bool:
     if file.name == bag.METADATA or file.suffix == ".parquet" or folder.owns(file):
         return True
     if file.parent.name == "meta" and kind_of(file.parent.parent) == "lerobot":
+        return True
+    if any((parent / mark).is_file() for parent in file.parents[:3] for mark in _ZARR_MARKS):
         return True
     kind = kind_of(file)
     if kind == "npz":

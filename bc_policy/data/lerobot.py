@@ -1,60 +1,58 @@
 """Reads LeRobot datasets, v2 and v3. Counts come from the data files, whatever the header says."""
 
 import json
+import math
 import re
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from bc_policy.data.bag import natural_order
 from bc_policy.data.headings import assign_roles
+from bc_policy.data.lerobot_rows import EPISODE, read_rows
 from bc_policy.data.options import ImportOptions
-from bc_policy.data.table import EXPORT_KEY, Table, check_size
+from bc_policy.data.table import EXPORT_KEY, Table
 from bc_policy.errors import InputError, check_choice, listing
 
 STATE, ACTION, MEASURED_TIME = "observation.state", "action", "measured_time"
 
+_STATES, _ACTIONS = (STATE, "state"), (ACTION, "actions")  # LeRobot's own names, and openpi's
 _OBJECTS = "observation.environment_state"
 _IMAGES = "observation.images."
 _VELOCITY = "observation.velocity"
+_INFO = "meta/info.json"
 
 
-def read_lerobot(path: Path, options: ImportOptions) -> Table:
-    try:
-        info = json.loads((path / "meta/info.json").read_bytes())
-        version, fps = str(info["codebase_version"]), float(info["fps"])
-        features = {
-            key: feature
-            for key, feature in info["features"].items()
-            if feature["dtype"].startswith(("float", "int", "uint")) and len(feature["shape"]) <= 1
-        }
-        width = sum(int(np.prod(feature["shape"])) for feature in features.values())
-        videos = [key for key, feature in info["features"].items() if feature["dtype"] == "video"]
-        marker = path / f"{EXPORT_KEY}.json"
-        export = json.loads(marker.read_bytes()) if marker.exists() else None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"Its description, meta/info.json, is damaged ({error!r}).") from error
-    if not version.startswith(("v2", "v3")):
-        raise InputError(f"It is LeRobot {version}, and this release reads v2 and v3.")
+def read_lerobot(path: Path, options: ImportOptions, notes: list[str]) -> Table:
+    """Read a dataset's folder. A line is added to `notes` for data files that are left out."""
+    info = _read_info(path)
+    features, fps = info["features"], info["fps"]
+    marker = f"{EXPORT_KEY}.json"
+    export = _read_object(path, marker) if (path / marker).exists() else None
+    arrays = read_rows(path, (*_STATES, *_ACTIONS, _OBJECTS), notes)
+    state_key = next((key for key in _STATES if key in arrays), STATE)
 
-    arrays = _read_arrays(path, [*features, "episode_index", "timestamp"], width)
     table = Table(path.resolve().name, export=export, robot_type=str(info.get("robot_type") or ""))
-    table.episodes = arrays.pop("episode_index")[:, 0]
+    table.episodes = arrays.pop(EPISODE)[:, 0]
     for key, array in arrays.items():
-        prefix = "" if key == STATE else f"{key}."
-        table.add(key, array, [prefix + name for name in _names(features.get(key, {}))])
+        prefix, names = "" if key == state_key else f"{key}.", _names(features.get(key, {}))
+        table.add(key, array, [prefix + name for name in names])
+        if key in (*_STATES, *_ACTIONS) and names[1:] and prefix + names[0] not in table.columns:
+            table.remarks.append(
+                f"the names of {key} in {_INFO} are not one for each of its {array.shape[1]} "
+                "columns, so these are numbered"
+            )
     if clock := options.time or next((k for k in (MEASURED_TIME, "timestamp") if k in arrays), ""):
         table.time, table.clock = table.matrix(table.find([clock]))[:, 0], f"column {clock}, in s"
-    elif fps > 0:
+    elif fps:
         table.time, table.clock = np.arange(table.frames) / fps, f"its rate, {fps:g} Hz"
     if (found := len(np.unique(table.episodes))) != info.get("total_episodes", found):
         table.remarks.append(f"it declares {info['total_episodes']} episodes, but holds {found}")
 
+    videos = [key for key, feature in features.items() if feature.get("dtype") == "video"]
     for key in options.sensors:
         from bc_policy.data.lerobot_videos import read_video
 
@@ -69,14 +67,54 @@ def read_lerobot(path: Path, options: ImportOptions) -> Table:
             f"its videos are left out, unless --sensors names them: {listing(videos)}"
         )
 
-    state = options.state or [STATE, *[_OBJECTS] * (_OBJECTS in arrays)]
-    action = options.action or [ACTION] * (ACTION in arrays)
+    if not options.state and state_key not in arrays:
+        raise InputError(
+            f"It has no column {' or '.join(_STATES)}. Choose with --state from: {listing(arrays)}."
+        )
+    state = list(options.state or [state_key])
+    # In an export of ours, the environment's state only repeats columns of the state.
+    if _OBJECTS in arrays and not (options.state or export):
+        state.append(_OBJECTS)
+    action = options.action or [key for key in _ACTIONS if key in arrays][:1]
     chosen = replace(options, state=state, action=action)
     assign_roles(table, table.groups.get(_VELOCITY, []), chosen)
-    table.anonymous = table.state[0] == f"{STATE}[0]"
+    table.anonymous = table.state[0] == f"{state_key}[0]"
     if _OBJECTS in state:
         table.joints = []
     return table
+
+
+def _read_object(path: Path, name: str) -> dict[str, Any]:
+    try:
+        content = json.loads((path / name).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"Its {name} is not sound JSON ({error}). Correct it.") from error
+    if not isinstance(content, dict):
+        raise InputError(f"Its {name} must hold one JSON object, in braces. Correct it.")
+    return content
+
+
+def _read_info(path: Path) -> dict[str, Any]:
+    """The description, in which the version, the rate and the features are of the right types."""
+    info = _read_object(path, _INFO)
+    version, features, fps = info.get("codebase_version"), info.get("features"), math.nan
+    if not isinstance(version, str) or not version.startswith(("v2", "v3")):
+        raise InputError(
+            f"Its {_INFO} has the codebase_version {version!r:.40}, and this release reads "
+            "LeRobot v2 and v3, as in 'v2.1'."
+        )
+    with suppress(ValueError, TypeError, OverflowError):
+        fps = float(info.get("fps", math.nan))
+    if not 0 <= fps < math.inf:
+        raise InputError(
+            f"In its {_INFO}, fps is {info.get('fps')!r:.40}. Set it to the rate in Hz."
+        )
+    if not isinstance(features, dict) or not all(isinstance(f, dict) for f in features.values()):
+        raise InputError(
+            f"In its {_INFO}, features must give each column an object with its dtype, shape and "
+            "names. Correct it."
+        )
+    return info | {"fps": fps}
 
 
 def _names(feature: dict[str, Any]) -> list[str]:
@@ -84,41 +122,6 @@ def _names(feature: dict[str, Any]) -> list[str]:
     if isinstance(names, dict):  # older sets have {"motors": [...]}, or {name: place}
         first = next(iter(names.values()))
         names = first if isinstance(first, list) else list(names)
-    return list(map(str, names))
-
-
-def _read_arrays(path: Path, keys: list[str], width: int) -> dict[str, np.ndarray]:
-    files = sorted((path / "data").rglob("[!.]*.parquet"), key=natural_order)
-    if not files:
-        raise InputError("It has no .parquet files under data/.")
-    parts: dict[str, list[np.ndarray]] = {}
-    numbers = 0
-    for file in files:
-        try:
-            with pq.ParquetFile(file) as parquet:
-                check_size(numbers := numbers + parquet.metadata.num_rows * width)
-                present = [key for key in parquet.schema_arrow.names if key in keys]
-                if "episode_index" not in present or (parts and set(present) != set(parts)):
-                    raise ValueError(f"it has the columns {listing(present)}")
-                content = parquet.read(present)
-            for key in present:
-                parts.setdefault(key, []).append(_as_matrix(content[key].combine_chunks()))
-                if parts[key][-1].shape[1] != parts[key][0].shape[1]:
-                    raise ValueError(f"its {key} has another length than in {files[0].name}")
-        except InputError:
-            raise
-        except (pa.ArrowException, ValueError, OSError) as error:
-            raise InputError(
-                f"{file.relative_to(path)} is damaged, cut short, or only a Git LFS pointer "
-                f"({' '.join(str(error).split())})."
-            ) from error
-    return {key: np.concatenate(found) for key, found in parts.items()}
-
-
-def _as_matrix(column: pa.Array) -> np.ndarray:
-    rows = len(column)
-    if pa.types.is_nested(column.type):
-        if column.null_count or len(column.value_lengths().unique()) > 1:
-            raise ValueError("its rows differ in length")
-        column = column.flatten()
-    return column.to_numpy(zero_copy_only=False).astype(float).reshape(rows, -1)
+    if not isinstance(names, list):
+        return []
+    return list(map(str, names[0] if names and isinstance(names[0], list) else names))

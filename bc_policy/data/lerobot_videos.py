@@ -17,6 +17,8 @@ from bc_policy.errors import InputError
 
 
 def read_video(path: Path, info: dict[str, Any], key: str, episode: int, rows: int) -> Reel:
+    if not info["fps"]:
+        raise InputError("In its meta/info.json, fps is 0. Set it to the videos' rate in Hz.")
     try:
         file, start = _locate(path, info, key, episode)
     except (pa.ArrowException, LookupError, ValueError, TypeError, AttributeError) as error:

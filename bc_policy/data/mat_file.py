@@ -1,12 +1,13 @@
 """Reads MATLAB files: the textbook's `manip_demos.mat`, or any matrices with a row a sample."""
 
+import math
 import zlib
 from pathlib import Path
 
-import numpy as np
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
+from bc_policy.data.arrays import check_shapes
 from bc_policy.data.episode import Matrices
 from bc_policy.data.npz import has_matrices, matrices_from
 from bc_policy.data.options import ImportOptions
@@ -30,7 +31,7 @@ def variables(path: Path) -> dict[str, tuple[int, ...]]:
 
 def read_mat(path: Path, options: ImportOptions) -> Matrices | Table:
     shapes = variables(path)
-    check_size(sum(int(np.prod(shape, dtype=float)) for shape in shapes.values()))
+    check_size(sum(math.prod(shape) for shape in shapes.values()))
     try:
         with path.open("rb") as file:
             loaded = loadmat(file, variable_names=list(shapes))
@@ -48,6 +49,7 @@ def read_mat(path: Path, options: ImportOptions) -> Matrices | Table:
     table, rows = Table(path.stem, anonymous=True), max(map(len, arrays.values()))
     for name, array in arrays.items():
         if len(array) == rows and array.size and array.dtype.kind != "c":
+            check_shapes([(name, array.shape)])
             table.add(name, array)
     table.state, table.action = table.find(options.state), table.find(options.action)
     table.joints = table.state

@@ -38,11 +38,17 @@ def matrices_from(given: Mapping[str, np.ndarray], source: str) -> Matrices:
             f"{source}: states has {len(states)} rows and actions has {len(actions)}. "
             "Both need one row a sample."
         )
-    ends = arrays.get("episode_ends", np.array([len(states)])).ravel()
+    ends = arrays.get("episode_ends", np.array([len(states)]))
+    return Matrices(states, actions, checked_ends(ends, len(states), source))
+
+
+def checked_ends(given: np.ndarray, rows: int, source: str) -> np.ndarray:
+    """Return each episode's exclusive end row, as integers that rise to `rows`."""
+    ends = given.ravel()
     whole = ends.dtype.kind in "fiu" and ends.size and (ends == np.round(ends)).all()
-    if not whole or ends[-1] != len(states) or (np.diff(ends.astype(int), prepend=0) <= 0).any():
+    if not whole or ends[-1] != rows or (np.diff(ends.astype(float), prepend=0) <= 0).any():
         raise InputError(
-            f"{source}: episode_ends must be rising row counts that end at {len(states)}, "
+            f"{source}: episode_ends must be rising row counts that end at {rows}, "
             f"but is: {listing(ends.tolist(), 10)}."
         )
-    return Matrices(states, actions, ends.astype(int))
+    return ends.astype(int)

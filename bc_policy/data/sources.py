@@ -9,10 +9,11 @@ import numpy as np
 
 from bc_policy.data import bag, folder
 from bc_policy.data.angles import unwrapped
+from bc_policy.data.discovery import find_sources
 from bc_policy.data.episode import STILL_RANGE, Dataset, Matrices
 from bc_policy.data.from_bags import import_bags
 from bc_policy.data.from_tables import import_table
-from bc_policy.data.kinds import find_sources, holds_demonstrations
+from bc_policy.data.kinds import holds_demonstrations
 from bc_policy.data.layout import ends_at_jumps, on_arm
 from bc_policy.data.motion import between_pauses
 from bc_policy.data.npz import read_npz
@@ -40,18 +41,21 @@ _COLUMN_OPTIONS = (
     "time_unit",
     "episode",
 )
+_Track = Callable[[list[Any], str], Iterable[Any]]
 _STILL_SHARE = 0.005  # of the widest column's range, where units are not known
 
 
 def open_dataset(path: PathLike) -> Dataset | Matrices:
     """As `load_dataset`, but large matrices stay on disk, so their file must not be changed."""
     source = Path(path).expanduser()
+    sources, notes = find_sources([source])
     if folder.is_dataset(source):
-        return folder.read_dataset(source)
-    data = import_sources([source], ImportOptions()).dataset
-    if isinstance(data, Dataset):
-        data.episodes = [episode.widened() for episode in data.episodes]
-    return data
+        data = folder.read_dataset(source)
+    else:
+        data = _import_all(sources, notes, ImportOptions(), _untracked).dataset
+        if isinstance(data, Dataset):
+            data.episodes = [episode.widened() for episode in data.episodes]
+    return replace(data, notes=[*data.notes, *notes]) if notes else data
 
 
 def load_dataset(path: PathLike) -> Dataset | Matrices:
@@ -63,13 +67,23 @@ def load_dataset(path: PathLike) -> Dataset | Matrices:
     return replace(data, states=states, actions=actions)
 
 
+def _untracked(items: list[Any], description: str) -> Iterable[Any]:
+    return items
+
+
 def import_sources(
-    paths: Iterable[PathLike],
-    options: ImportOptions,
-    track: Callable[[list[Any], str], Iterable[Any]] = lambda items, description: items,
+    paths: Iterable[PathLike], options: ImportOptions, track: _Track = _untracked
 ) -> Imported:
     """The episodes of all sources, which must have the same joints or columns."""
-    sources = list(dict.fromkeys(s for p in paths for s in find_sources(Path(p).expanduser())))
+    sources, notes = find_sources(Path(path).expanduser() for path in paths)
+    imported = _import_all(sources, notes, options, track)
+    return replace(imported, taken=[*imported.taken, *notes])
+
+
+def _import_all(
+    sources: list[tuple[str, Path]], notes: list[str], options: ImportOptions, track: _Track
+) -> Imported:
+    """A line is added to `notes` for the files within a source that are left out."""
     parts, names = [], []
     if bags := [path for kind, path in sources if kind == "bag"]:
         recordings = bag.read_bags(track(bags, "Reading bags"), options.sensors)
@@ -79,21 +93,26 @@ def import_sources(
         options.refuse(["topic", "action_topic", "salvage"], "no source is a bag")
     said: dict[str, list[str]] = {}
     for kind, path in track([source for source in sources if source[0] != "bag"], "Reading"):
-        part = _import(kind, path, options)
+        part = _import(kind, path, options, notes)
         for line in part.taken:
             said.setdefault(line, []).append(path.resolve().name)
         parts.append(Imported(part.dataset))
-        names.append(path.name)
+        names.append(str(path))
     taken = parts[0].taken + [f"{listing(files, 3)}: {line}" for line, files in said.items()]
     data = _joined([part.dataset for part in parts], names)
     return Imported(_split(data, options.split) if options.split else data, taken)
 
 
-def _import(kind: str, path: Path, options: ImportOptions) -> Imported:
+def _import(kind: str, path: Path, options: ImportOptions, notes: list[str]) -> Imported:
     try:
-        if kind != "lerobot":
-            options.refuse(["sensors"], "only bags and LeRobot datasets have topics or videos")
-        found = _read(kind, path, options)
+        if kind not in ("lerobot", "hdf5", "zarr"):
+            options.refuse(["sensors"], "this kind of source has no topics or cameras")
+        found = _read(kind, path, options, notes)
+        if kind == "hdf5" and isinstance(found, Table):
+            from bc_policy.data import aloha
+
+            if aloha.QPOS in found.groups:
+                options = aloha.implied_options(found, options)
         if isinstance(found, Table):
             imported = import_table(found, options)
         elif kind == "dataset" and not (options.layout and isinstance(found, Matrices)):
@@ -116,7 +135,9 @@ def _import(kind: str, path: Path, options: ImportOptions) -> Imported:
         raise InputError(str(error) if named else f"{path}: {error}") from error
 
 
-def _read(kind: str, path: Path, options: ImportOptions) -> Dataset | Matrices | Table:
+def _read(
+    kind: str, path: Path, options: ImportOptions, notes: list[str]
+) -> Dataset | Matrices | Table:
     """Each format's library is loaded only when it is needed."""
     if kind == "csv":
         from bc_policy.data.csv_file import read_csv
@@ -126,7 +147,11 @@ def _read(kind: str, path: Path, options: ImportOptions) -> Dataset | Matrices |
     if kind == "lerobot":
         from bc_policy.data.lerobot import read_lerobot
 
-        return read_lerobot(path, options)
+        return read_lerobot(path, options, notes)
+    if kind == "zarr":
+        from bc_policy.data.replay_buffer import read_replay_buffer
+
+        return read_replay_buffer(path, options)
     if kind == "hdf5":
         from bc_policy.data.hdf5 import read_hdf5
 

@@ -12,7 +12,7 @@ from bc_policy.control.pictures import colour_frame
 from bc_policy.control.sensors import COLOUR
 from bc_policy.control.setting import Gripper
 from bc_policy.data import camera_messages
-from bc_policy.data.arrays import name_unused, read_clock
+from bc_policy.data.arrays import read_clock
 from bc_policy.data.footage import Reel
 from bc_policy.data.hdf5_arrays import check_arrays, is_stored_here, opened, vectors
 from bc_policy.data.messages import header, make
@@ -38,7 +38,6 @@ def read_aloha(path: Path, file: h5py.File, options: ImportOptions) -> Table:
         table.time = np.arange(table.frames) / _RATE
         table.clock = f"ALOHA's rate, {_RATE:g} Hz (--rate says otherwise)"
     _assign_roles(table, options)
-    name_unused(table, options)
 
     cameras = list(file.get(_IMAGES, ()))
     for given in options.sensors:
@@ -53,17 +52,18 @@ def read_aloha(path: Path, file: h5py.File, options: ImportOptions) -> Table:
 
 def implied_options(table: Table, options: ImportOptions) -> ImportOptions:
     """Return the options, with what the format itself says of the action and of a gripper."""
-    if not table.joints or len(table.action) != len(table.joints) or options.layout:
+    decided = options.layout or options.action_kind == "other" or options.units == "other"
+    if decided or not table.joints or len(table.action) != len(table.joints):
         return options
     # A gripper that holds something stays far from its target, so only the other joints can tell.
     turning = [not is_gripper(joint) for joint in table.joints]
     action, q = (table.matrix(names)[:, turning] for names in (table.action, table.state))
-    if not follows(POSITION, action, q) or options.action_kind or options.units == "other":
+    if not (any(turning) and follows(POSITION, action, q)):
         return options
     gripper = options.gripper
     if gripper is None and table.joints == _ARM:
         gripper = Gripper(options.renamed(_ARM)[-1], 1.0, 0.0)
-    return replace(options, action_kind="position", gripper=gripper)
+    return replace(options, action_kind=options.action_kind or "position", gripper=gripper)
 
 
 def _read_arrays(name: str, file: h5py.File) -> Table:
@@ -104,6 +104,7 @@ def _assign_roles(table: Table, options: ImportOptions) -> None:
         table.joints = list(_ARM)
     else:
         table.joints = table.state
+    if table.state == _JOINTS:
         table.remarks.append(
             "its joints are ALOHA's two arms, whose grippers run from 0 (closed) to 1 (open); "
             "--state left or --state right takes one"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from bc_policy.data.options import ImportOptions
 from bc_policy.data.table import Table, check_size
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import InputError
 
 MAX_ARRAY_COLUMNS = 100_000  # in one array
 MAX_UNWRITTEN = 2**20  # numbers in an array that has a shape, but was not stored in full
@@ -46,13 +46,3 @@ def assign_joints(table: Table, state: Sequence[str], options: ImportOptions) ->
         table.state = table.groups[positions] if positions else table.state
         table.joints = [f"joint_{number + 1}" for number in range(len(table.state))]
         table.velocities, table.anonymous = table.groups.get(velocities, []), True
-
-
-def name_unused(table: Table, options: ImportOptions) -> None:
-    """Add a remark that names the arrays of which no column has a role."""
-    used = {*table.state, *table.velocities, *table.action}
-    unused = [key for key, columns in table.groups.items() if used.isdisjoint(columns)]
-    if unused := [key for key in unused if key not in (*CLOCKS, options.time)]:
-        table.remarks.append(
-            f"left out, unless --state or --action names them: {listing(unused, 16)}"
-        )

@@ -28,7 +28,7 @@ _HEAD_BYTES = 2**18
 _NAMED = 10  # paths in one line
 _ASIDE = "Left out as set aside, unless it is given by name"
 _UNKNOWN = "Left out as no recording"
-_TEXT = "Left out as text beside other kinds of recording, unless it is given by name"
+_OTHER_KIND = "Left out as another kind of recording, unless it is given by name"
 _INNER = "Left out as lying within another source, unless it is given by name"
 
 Source = tuple[str, Path]  # the kind, as `kind_of` gives it, and the path
@@ -88,15 +88,25 @@ def _search(top: Path, left_out: dict[Path, str]) -> list[Source]:
                 )
             pending += sorted(inside, key=lambda p: (bag.natural_order(p), p), reverse=True)
 
-    texts = {path for kind, path in found if kind == "csv" and path.suffix.lower() == ".txt"}
-    if (kinds := {kind for kind, path in found if path not in texts}) and "csv" not in kinds:
-        left_out |= dict.fromkeys(sorted(texts), _TEXT)
-        found = [(kind, path) for kind, path in found if path not in texts]
+    unlike = _unlike_the_rest(top, found)
+    left_out |= dict.fromkeys(unlike, _OTHER_KIND)
+    found = [(kind, path) for kind, path in found if path not in unlike]
     used = {top, *(parent for _, path in found for parent in path.parents)}
     for path in others:
         outermost = next(place for place in (path, *path.parents) if place.parent in used)
         left_out[outermost] = _UNKNOWN
     return found
+
+
+def _unlike_the_rest(top: Path, found: list[Source]) -> dict[Path, str]:
+    """The .txt tables and the subfolders' sources that are not of the folder's own kinds.
+
+    They are most often made from its recordings, as a bag's export to CSV is.
+    """
+    texts = {path for kind, path in found if kind == "csv" and path.suffix.lower() == ".txt"}
+    plain = [(kind, path) for kind, path in found if path not in texts]
+    own = {kind for kind, path in plain if path.parent == top} or {kind for kind, _ in plain}
+    return {path: kind for kind, path in found if own and kind not in own}
 
 
 def _recording_kind(path: Path) -> str:

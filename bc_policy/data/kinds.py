@@ -4,7 +4,6 @@ from pathlib import Path
 
 from bc_policy.data import bag, folder
 from bc_policy.data.text_matrices import is_text_matrix
-from bc_policy.errors import InputError
 from bc_policy.files import array_names
 
 _BY_SUFFIX = dict.fromkeys(bag.SUFFIXES, "bag") | {".npz": "npz", ".mat": "mat", ".zarr": "zarr"}
@@ -38,29 +37,3 @@ def kind_of(path: Path) -> str:
     if kind == "npz" and any(name.endswith(_ZARR_MARKS) for name in array_names(path)):
         return "zarr"
     return kind
-
-
-def holds_demonstrations(file: Path) -> bool:
-    """Whether a file is a recording or a part of a dataset."""
-    file = file.resolve()
-    if file.name == bag.METADATA or file.suffix == ".parquet" or folder.owns(file):
-        return True
-    if file.parent.name == "meta" and kind_of(file.parent.parent) == "lerobot":
-        return True
-    if any((parent / mark).is_file() for parent in file.parents[:3] for mark in _ZARR_MARKS):
-        return True
-    kind = kind_of(file)
-    if kind == "npz":
-        return not {"actions", "a"}.isdisjoint(map(str.lower, array_names(file)))
-    if kind == "mat":
-        from bc_policy.data.mat_file import variables
-
-        try:  # of MATLAB files, only a policy's weights are known to be something else
-            return not any(name.rstrip("_0123456789") == "W" for name in variables(file))
-        except InputError:
-            return file.stat().st_size > 0
-    if kind == "csv" and file.suffix.lower() == ".txt":
-        with file.open("rb") as text:
-            heading = text.readline(4096).lower()
-        return not heading.startswith((b"#", b"%")) and (b"time" in heading or b"," in heading)
-    return bool(kind) or file.suffix.lower() in bag.SUFFIXES

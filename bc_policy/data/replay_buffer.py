@@ -9,7 +9,7 @@ import numpy as np
 
 from bc_policy.control.pictures import colour_frame
 from bc_policy.control.sensors import COLOUR
-from bc_policy.data.arrays import CLOCKS, assign_joints, check_shapes, name_unused, read_clock
+from bc_policy.data.arrays import CLOCKS, assign_joints, check_shapes, read_clock
 from bc_policy.data.footage import Reel
 from bc_policy.data.npz import checked_ends
 from bc_policy.data.options import ImportOptions
@@ -39,10 +39,13 @@ def read_replay_buffer(path: Path, options: ImportOptions) -> Table:
         table = _read_arrays(store, vectors, needed={*state, *action, *CLOCKS, options.time})
     read_clock(table, options)
     table.state, table.action = table.find(state), table.find(action)
+    if table.action and not table.matrix(table.action).any():  # as zarr fills in absent chunks
+        raise InputError(
+            f"Its {listing(action)} is all zeros. If its chunks are missing, copy it again."
+        )
     if not action and state and all(map(_UMI_POSE.fullmatch, state)):
         _add_next_pose(table)
     assign_joints(table, state, options)
-    name_unused(table, options)
 
     others = [key for key in shapes if key not in vectors]
     for key in options.sensors:

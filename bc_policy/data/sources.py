@@ -13,7 +13,6 @@ from bc_policy.data.discovery import find_sources
 from bc_policy.data.episode import STILL_RANGE, Dataset, Matrices
 from bc_policy.data.from_bags import import_bags
 from bc_policy.data.from_tables import import_table
-from bc_policy.data.kinds import holds_demonstrations
 from bc_policy.data.layout import ends_at_jumps, on_arm
 from bc_policy.data.motion import between_pauses
 from bc_policy.data.npz import read_npz
@@ -25,7 +24,6 @@ from bc_policy.files import MAX_ARRAY_BYTES, PathLike, read_arrays
 
 __all__ = [
     "ImportOptions",
-    "holds_demonstrations",
     "import_sources",
     "load_dataset",
     "open_dataset",

@@ -29,12 +29,14 @@ def test_every_file_in_a_folder_is_read_or_named(cli):
     Path("takes/photos/1.jpg").write_bytes(b"\xff\xd8")
     Path("takes/day_2/up").symlink_to("..")
     np.savez("takes/policy.npz", header=np.zeros(1), W0=np.zeros(1))
+    np.savez("takes/day_10/fitted.npz", states=Q, actions=Q)
     shutil.make_archive("takes/report", "zip", "takes/photos")
     said = " ".join(cli.ok("import", "takes", "takes/day_2", "-o", "demos")["taken"])
     direct = bc_policy.load_dataset("takes")
     for dataset in (bc_policy.load_dataset("demos"), direct):
         assert [len(episode.time) for episode in dataset.episodes] == [20, 21, 22, 23]
-    for name in ("failed", "notes.txt", "photos", "policy.npz", "report.zip", "day_10/deep"):
+    others = "notes.txt", "photos", "policy.npz", "report.zip", "day_10/fitted.npz"
+    for name in ("failed", "day_10/deep", *others):
         assert f"takes/{name}" in said and f"takes/{name}" in " ".join(direct.notes)
     assert cli.ok("import", "takes", "takes/failed", "-o", "all")["episodes"] == 5
 

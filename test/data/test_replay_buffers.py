@@ -41,7 +41,12 @@ def edit(key, **changes):
 
 
 def test_a_diffusion_policy_buffer_is_read_from_its_folder_or_an_archive(cli):
-    write(state=STATE, action=ACTION, keypoint=np.ones((30, 9, 2)), img=np.ones((30, 4, 4, 3)))
+    write(
+        state=STATE,
+        action=ACTION,
+        keypoint=np.tile(ACTION[:, None], (1, 9, 1)),
+        img=np.ones((30, 4, 4, 3)),
+    )
     shutil.make_archive("own.zarr", "zip", "buffer.zarr")
     shutil.make_archive("zipped", "zip", ".", "buffer.zarr")
     for name in ("buffer.zarr", "own.zarr.zip", "zipped.zip"):
@@ -90,6 +95,7 @@ def test_nothing_is_unpickled(cli, monkeypatch, place):
     [
         (lambda: Path("buffer.zarr/data/state/1.0").unlink(), "2 of the 3 chunks"),
         (lambda: Path("buffer.zarr/data/state/1.0").write_text("version"), "state is damaged"),
+        (lambda: [file.unlink() for file in Path().glob("*/data/action/?.0")], "all zeros"),
         (lambda: shutil.rmtree("buffer.zarr/meta"), "has meta/episode_ends"),
         (lambda: edit("meta/episode_ends", shape=[1]), "end at 30"),
         (lambda: edit("data/state", shape=[10**12, 5]), "limit is"),

@@ -39,7 +39,12 @@ def export_dataset(data: Dataset | Matrices, format: str, path: Path) -> list[st
         remarks = write_robomimic(flat, path, json.dumps(description))
     else:
         with staged(path, over_folder=format in FOLDER_FORMATS) as draft:
-            remarks = _write(flat, format, draft, description)
+            if format == "lerobot":
+                from bc_policy.export.lerobot import write_lerobot
+
+                remarks = write_lerobot(flat, draft, _environment_columns(data, flat))
+            else:
+                remarks = _write_matrices(flat, format, draft, json.dumps(description))
             if draft.is_dir():
                 described = json.dumps(description | {"files": file_sizes(draft)}, indent=2)
                 (draft / MARKER).write_text(described + "\n", encoding="utf-8")
@@ -77,12 +82,15 @@ def _flattened(data: Dataset | Matrices) -> Matrices:
     return replace(flat, notes=notes)
 
 
-def _write(data: Matrices, format: str, draft: Path, description: dict[str, Any]) -> list[str]:
-    described = json.dumps(description)
-    if format == "lerobot":
-        from bc_policy.export.lerobot import write_lerobot
+def _environment_columns(data: Dataset | Matrices, flat: Matrices) -> list[int]:
+    """The columns of `flat`'s state that hold the goal and the sensors, if they are known."""
+    if isinstance(data, Matrices):
+        return []
+    after_joints = range(2 * len(data.joints), len(flat.state_names))
+    return [column for column in after_joints if flat.state_names[column] != "gripper.closure"]
 
-        return write_lerobot(data, draft)
+
+def _write_matrices(data: Matrices, format: str, draft: Path, described: str) -> list[str]:
     arrays: dict[str, Any] = {"episode_ends": data.episode_ends, EXPORT_KEY: described}
     if format == "npz":
         with draft.open("wb") as file:

@@ -11,18 +11,29 @@ import pyarrow.parquet as pq
 
 from bc_policy.data.episode import Matrices
 from bc_policy.data.lerobot import ACTION, MEASURED_TIME, STATE
+from bc_policy.errors import listing
 
+_ENVIRONMENT = "observation.environment_state"
 _TASK = "demonstration"
 _DEFAULT_FPS = 30  # the format needs a rate, even where the data has none
 _FILE = "chunk-000/file-000.parquet"
 
 
-def write_lerobot(data: Matrices, root: Path) -> list[str]:
+def write_lerobot(data: Matrices, root: Path, environment: list[int]) -> list[str]:
+    """Write the folder `root`. `environment` is the state's columns that are not the robot's own.
+
+    ACT and Diffusion refuse a dataset with neither images nor an environment state, so those
+    columns are repeated as one. With fewer than two, the whole state is: LeRobot loads a feature
+    of one column as a scalar, which its policies cannot take.
+    """
+    if len(environment) < 2:
+        environment = list(range(data.states.shape[1]))
     lengths = np.diff(data.episode_ends, prepend=0)
     frame = np.concatenate([np.arange(length) for length in lengths])
     fps = max(round(data.rate or _DEFAULT_FPS), 1)
     columns = {
         STATE: data.states.astype(np.float32),
+        _ENVIRONMENT: data.states[:, environment].astype(np.float32),
         ACTION: data.actions.astype(np.float32),
         "timestamp": (frame / fps).astype(np.float32),
         "frame_index": frame,
@@ -34,6 +45,7 @@ def write_lerobot(data: Matrices, root: Path) -> list[str]:
         columns[MEASURED_TIME] = data.time
     columns = {key: values.reshape(data.frames, -1) for key, values in columns.items()}
     names = {STATE: data.state_names, ACTION: data.action_names}
+    names[_ENVIRONMENT] = [data.state_names[column] for column in environment]
     info = {
         "codebase_version": "v3.0",
         "robot_type": None,
@@ -64,9 +76,10 @@ def write_lerobot(data: Matrices, root: Path) -> list[str]:
     stats = {key: _statistics(values) for key, values in columns.items()}
     for name, content in {"info": info, "stats": stats}.items():
         (root / f"meta/{name}.json").write_text(json.dumps(content, indent=4), encoding="utf-8")
+    clock = f"LeRobot's timestamps count frames at {fps} fps. {MEASURED_TIME} has the real times."
     if data.time is None:
-        return [f"The data has no time, and LeRobot needs a rate, so it is labelled {fps} fps."]
-    return [f"LeRobot's timestamps count frames at {fps} fps. {MEASURED_TIME} has the real times."]
+        clock = f"The data has no time, and LeRobot needs a rate, so it is labelled {fps} fps."
+    return [clock, f"For ACT and Diffusion, {_ENVIRONMENT} repeats {listing(names[_ENVIRONMENT])}."]
 
 
 def _arrow(values: np.ndarray) -> pa.Array:

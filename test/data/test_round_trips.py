@@ -1,9 +1,11 @@
 """Exports, and what `import` makes of them."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import bc_policy
@@ -61,6 +63,17 @@ def test_sensors_come_back(cli, demos, format):
         assert_same(back, data)
     else:  # plain matrices, whose last state columns are the sensors'
         assert back.states[:, -7:] == pytest.approx(episode.sensors)
+
+
+def test_lerobots_environment_state_is_the_goal_or_else_the_whole_state(cli, demos):
+    key = "observation.environment_state"
+    goal = [f"goal_minus_tip.{axis}" for axis in "xyz"]
+    for data, names in ((demos, goal), (PLAIN, ["state[0]", "state[1]", "state[2]"])):
+        export_dataset(data, "lerobot", Path("out"))
+        assert json.loads(Path("out/meta/info.json").read_text())["features"][key]["names"] == names
+        assert len(json.loads(Path("out/meta/stats.json").read_text())[key]["std"]) == 3
+        row = pq.read_table("out/data").slice(7, 1).to_pylist()[0]
+        assert row[key] == row["observation.state"][-3:]
 
 
 def test_poses_grippers_and_action_spaces_come_back(cli):

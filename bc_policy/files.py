@@ -45,8 +45,8 @@ def staged(target: PathLike, over_folder: bool = False) -> Iterator[Path]:
             final.rename(earlier)  # only a file can replace a file in one step
         draft.replace(final)
     except OSError as error:
-        if error.filename and draft.name not in str(error.filename):
-            raise
+        if error.filename and draft.name not in f"{error.filename} {error.filename2}":
+            raise  # it concerns another file, such as an input
         cause = os.strerror(error.errno) if error.errno else f"Writing failed ({error})"
         raise OSError(error.errno, cause, os.fspath(target)) from error
     finally:

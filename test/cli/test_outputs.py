@@ -4,6 +4,7 @@ import json
 import resource
 import shutil
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,9 @@ WRITERS = [
 
 
 @pytest.fixture
-def run(cli):
+def run(cli, monkeypatch):
     """The `cli` fixture for whole command lines, beside a dataset, its policy and its states."""
+    monkeypatch.setattr(bc_policy.cli, "build_parser", cache(bc_policy.cli.build_parser))
     write_dataset(PLAIN, Path("demos"))
     np.save("states.npy", STATES)
     cli.ok("train", "demos", "-o", "policy")
@@ -146,7 +148,7 @@ def files_limited_to(size):
 
 def test_a_full_disk_gives_one_message_and_leaves_nothing(run):
     names = set(Path().iterdir())
-    for writer in WRITERS:
+    for writer in [*WRITERS, "episodes merge demos demos -o"]:
         with files_limited_to(800):
             message = run.refused(f"{writer} new/out")
         assert "new/out: File too large" in message and set(Path().iterdir()) == names

@@ -56,7 +56,7 @@ class Footage:
             shape = {"shape": (len(self.time), *frame.shape)}
             np.lib.format.write_array_header_1_0(target, header | shape)
             for first in range(0, len(self.time), _BLOCK):
-                self.read(first, _BLOCK).tofile(target)
+                target.write(self.read(first, _BLOCK).tobytes())
 
     def between(self, start: float, end: float) -> "Footage":
         """The frames in force from `start` to `end`, on a clock that begins at `start`."""

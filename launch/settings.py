@@ -19,6 +19,7 @@ OF_LAUNCH = {
     "use_sim_time": "Follow a simulator's /clock. Default: false.",
 }
 DESCRIPTIONS = OF_LAUNCH | PARAMETERS
+MAX_CONFIG_BYTES, MAX_DEPTH, MAX_ALIASES = 2**20, 16, 16
 
 
 def is_true(name: str, value: str) -> bool:
@@ -28,19 +29,39 @@ def is_true(name: str, value: str) -> bool:
     return value.lower() == "true"
 
 
+def _excess(path: Path) -> str:
+    """Say which limit a YAML file is past. Loading recurses, and aliases multiply its size."""
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        return f"is larger than {MAX_CONFIG_BYTES >> 20} MiB"
+    depth = aliases = 0
+    for event in yaml.parse(path.read_bytes(), yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if depth > MAX_DEPTH:
+            return f"is nested more than {MAX_DEPTH} deep"
+        if aliases > MAX_ALIASES:
+            return f"has more than {MAX_ALIASES} aliases"
+    return ""
+
+
 def read_config(name: str | Path) -> dict:
     """launch only warns of a missing file, and ignores a section with the wrong name."""
     path = Path(name).expanduser().absolute()
     if not path.is_file():
         raise ValueError(f"The config file {path} does not exist.")
+    excess = ""
     try:
-        content = yaml.safe_load(path.read_bytes())
-        if list(content) == ["/**"]:
-            return dict(content["/**"]["ros__parameters"] or {})
+        if not (excess := _excess(path)):
+            content = yaml.safe_load(path.read_bytes())
+            if list(content) == ["/**"]:
+                return dict(content["/**"]["ros__parameters"] or {})
     except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not YAML: {error}") from error
+        raise ValueError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
     except (TypeError, KeyError, ValueError):
         pass
+    if excess:
+        raise ValueError(f"{path} {excess}, which is the limit. See {CONFIG / 'example.yaml'}.")
     raise ValueError(f"{path} must have the one section /**, as {CONFIG / 'example.yaml'} has.")
 
 

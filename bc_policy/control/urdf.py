@@ -14,6 +14,7 @@ from bc_policy.files import PathLike
 
 MAX_URDF_BYTES = 16 * 2**20
 MAX_LINKS = 2000
+MAX_DEPTH = 64  # of nested elements
 
 _FINGER = re.compile("finger|gripper|jaw|knuckle", re.IGNORECASE)
 # Customary names of an arm's tip, the most specific first.
@@ -48,9 +49,19 @@ def read_urdf(path: PathLike) -> str:
     if file.stat().st_size > MAX_URDF_BYTES:
         raise InputError(f"{file} is larger than a URDF may be ({MAX_URDF_BYTES >> 20} MiB).")
     try:
-        return ElementTree.tostring(ElementTree.parse(file).getroot(), encoding="unicode")
+        return ElementTree.tostring(_shallow(ElementTree.parse(file).getroot()), encoding="unicode")
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{file} is not a URDF: {error}.") from error
+
+
+def _shallow(root: ElementTree.Element) -> ElementTree.Element:
+    """Refuse XML that is too deep to copy or write, since both recurse."""
+    level = [root]
+    for _ in range(MAX_DEPTH):
+        level = [child for element in level for child in element]
+    if level:
+        raise ValueError(f"its elements are nested more than {MAX_DEPTH} deep, which is the limit")
+    return root
 
 
 def _roll_pitch_yaw(quat_xyzw: str) -> tuple[float, float, float]:
@@ -70,8 +81,8 @@ class Description:
         if len(text) > MAX_URDF_BYTES:
             raise InputError(f"The URDF is larger than {MAX_URDF_BYTES >> 20} MiB.")
         try:
-            self._xml = ElementTree.fromstring(text.strip())
-        except ElementTree.ParseError as error:
+            self._xml = _shallow(ElementTree.fromstring(text.strip()))
+        except (ElementTree.ParseError, ValueError) as error:
             raise InputError(f"The robot description is not a URDF: {error}.") from error
         if any("xacro}" in element.tag for element in self._xml.iter()):
             raise InputError("The URDF is a xacro template. Expand it: xacro FILE > robot.urdf")

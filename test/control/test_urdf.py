@@ -173,3 +173,11 @@ def test_acceleration_limits_are_read():
     stated = one_joint(version="1.2").replace("<limit", '<limit acceleration="2" deceleration="1"')
     urdfs = one_joint(), stated, one_joint(**commanded("acceleration", -3, 0.5))
     assert [Description(urdf).joints["turn"].acceleration for urdf in urdfs] == [np.inf, 1, 0.5]
+
+
+def test_deeply_nested_xml_is_refused(tmp_path):
+    text = PLANAR.replace("</robot>", "<a>" * 5000 + "</a>" * 5000 + "</robot>")
+    (tmp_path / "deep.urdf").write_text(text)
+    for read in (lambda: read_urdf(tmp_path / "deep.urdf"), lambda: Description(text)):
+        with pytest.raises(InputError, match="nested more than 64 deep"):
+            read()

@@ -10,12 +10,14 @@ from bc_policy.control.spaces import SPACES
 from bc_policy.data.actions import choose_action_topic, find_actions
 from bc_policy.data.angles import wrapping
 from bc_policy.data.commands import States
-from bc_policy.data.episode import Dataset, Episode, newest_rows
+from bc_policy.data.episode import Dataset, Episode
 from bc_policy.data.gripper import gripper_columns
+from bc_policy.data.joint_groups import early_ends, joined_states
 from bc_policy.data.messages import ACTION_TOPIC
 from bc_policy.data.motion import VELOCITY, fill_velocities
 from bc_policy.data.sensors import sensed
-from bc_policy.data.streams import JointStream, Recording
+from bc_policy.data.setbacks import lost_time
+from bc_policy.data.streams import Recording
 from bc_policy.errors import InputError, check_choice, listing
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Aligned:
     action_origin: str
     action_space: str
     clock: str
+    setbacks: list[int]  # the first row after each time that the clock was set back
 
 
 def choose_state_topic(recording: Recording, requested: str = "") -> str:
@@ -46,6 +49,7 @@ def choose_state_topic(recording: Recording, requested: str = "") -> str:
         return requested
     named = [topic for topic in topics if recording.plays(topic, "joint_states")]
     topics = ["/joint_states"] if "/joint_states" in named else named or topics
+    topics = [topic for topic in topics if topic not in recording.wanted] or topics
     if len(topics) > 1:
         raise InputError(
             f"{recording.name} has several JointState topics. "
@@ -71,11 +75,12 @@ def align(
         raise InputError(
             f"{recording.name}: {topic} lacks {listing(missing)}. It has: {listing(stream.names)}."
         )
-    arrival, stamps, q, qd = _states(stream, joints)
+    arrival, stamps, q, qd = joined_states(stream, joints)
     time, clock = (arrival - arrival[0]) * 1e-9, "each message's arrival"
     states = States(joints, arrival, stamps, q, qd, wrapping(arm, [q]))
     if recording.metadata.get("clock") == "simulated" or not time[-1]:
-        time, clock = np.maximum.accumulate(stamps - stamps[0]), "the header stamps"
+        time, clock = stamps - stamps[0], "the header stamps"
+        time = np.maximum.accumulate(time + lost_time((time * 1e9).astype(np.int64)) * 1e-9)
     # Arrival times jitter, so velocities come from the header stamps if those rise throughout.
     fill_velocities(stamps - stamps[0] if (stamps[1:] > stamps[:-1]).all() else time, q, qd)
     action_topic = choose_action_topic(recording, action_topic, joints)
@@ -85,9 +90,19 @@ def align(
     notes = []
     if recording.cut_short:
         notes.append(f"the file is cut short; its first {time[-1]:.1f} s are whole")
+    watched = [*joints, arm.gripper.joint] if arm.gripper else joints
+    for silent, seconds in early_ends(stream, watched, arrival, recording.end):
+        which = "" if set(joints) <= set(silent) else f" of {listing(silent)}"
+        notes.append(
+            f"it is cut short: the joint states{which} stop {seconds:.1f} s before the recording "
+            "does, as when a driver dies. Drop it, unless the task was done by then"
+        )
+    if recording.setbacks:
+        moments = listing((f"{(t - arrival[0]) * 1e-9:.2f}" for t in recording.setbacks), 5)
+        notes.append(f"the clock was set back at {moments} s; its time runs on from there")
     if actions.gaps:
         notes.append(f"{actions.gaps} gaps in {action_topic}; states in them have no action")
-    rows = _thin(time, float(recording.metadata.get("rate", 0)))
+    rows = _thin(time, recording.setting("rate", float, 0.0))
     action = actions.values[rows]
     if actions.space == VELOCITY:
         action = SPACES[space].of_velocities(robot, q[rows], qd[rows], action)
@@ -112,19 +127,8 @@ def align(
         footage=footage,
         target=actions.targets[rows] if actions.targets.size else actions.targets,
     )
-    return Aligned(episode, topic, actions.origin, space, clock)
-
-
-def _states(stream: JointStream, joints: list[str]) -> tuple[np.ndarray, ...]:
-    """Arrival times, stamps, positions and velocities, with a row for each of the first joint's."""
-    arrival, stamps, q, qd = stream.read(joints)
-    for column, joint in enumerate(joints):
-        if not stream.sent_together(joint, joints[0]):
-            times, _, positions, velocities = stream.read([joint])
-            newest, fresh = newest_rows(times, arrival)
-            q[:, column] = np.where(fresh, positions[newest, 0], np.nan)
-            qd[:, column] = np.where(fresh, velocities[newest, 0], np.nan)
-    return arrival, stamps, q, qd
+    setbacks = np.searchsorted(arrival[rows], recording.setbacks).tolist()
+    return Aligned(episode, topic, actions.origin, space, clock, setbacks)
 
 
 def _thin(time: np.ndarray, rate: float) -> np.ndarray | slice:

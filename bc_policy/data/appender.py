@@ -31,7 +31,7 @@ class Appender:
         self.path = path
         self.log: LogWriter | None = None
         self._last: Path | None = None
-        self._began = self._synced = 0.0
+        self._synced = 0.0
         messages.typestore()  # slow to load, so not at the start of an episode
 
     def existing(self) -> Dataset | None:
@@ -76,7 +76,7 @@ class Appender:
                 self.log = LogWriter(folder.next_log_path(self.path), metadata)
             except FileExistsError:
                 continue  # another recorder took that number first
-        self._began = self._synced = time.monotonic()
+        self._synced = time.monotonic()
         now = time.time_ns()
         self._write(_DESCRIPTION_CHANNEL, make(messages.STRING, arm.urdf), now)
         if goal is not None:
@@ -110,17 +110,29 @@ class Appender:
             self._synced = time.monotonic()
             self.log.sync()
 
+    def close(self) -> None:
+        """End the open episode, if there is one."""
+        if self.log:
+            log, self.log = self.log, None
+            self._last = log.path
+            log.close(time.time_ns())
+
     def end(self) -> str:
+        """End the open episode, and say what it holds when it is read back as for training."""
         if self.log is None:
             return "Not recording."
-        log, self.log = self.log, None
-        self._last = log.path
-        log.close()
-        return f"Saved {log.path} ({time.monotonic() - self._began:.1f} s)."
+        path = self.log.path
+        self.close()
+        try:
+            episode = folder.read_log(path, folder.read_manifest(self.path))
+        except InputError as error:
+            return f"Saved {path}, but it cannot be used. {error}"
+        notes = "".join(f" Note: {note}." for note in episode.notes)
+        return f"Saved {path} ({episode.duration:.1f} s).{notes}"
 
     def discard(self) -> str:
         """Set aside the open episode, or else the last one that was recorded here."""
-        self.end()
+        self.close()
         if self._last is None:
             raise InputError("Nothing to discard: only the newest episode of this run can be.")
         moved, self._last = folder.discard(self._last), None

@@ -3,24 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import zstandard
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bc_policy.data.camera_messages import CAMERA_TYPES
-from bc_policy.data.streams import Batch
+from bc_policy.data.streams import Batch, Recording
+from bc_policy.data.unpacking import Unpacker
 
-MAX_CHUNK_BYTES = 2**30
 LOOSE_MESSAGES = 4096  # that are gathered before they are decoded
 LOOSE_FRAMES = 64  # or where a camera is read
 
-Channels = dict[int, tuple[str, str]]  # each id's topic, and message type if it is read
-
 _ZSTD = b"\x28\xb5\x2f\xfd"
-
-
-def loose_limit(channels: Channels) -> int:
-    filmed = any(message_type in CAMERA_TYPES for _, message_type in channels.values())
-    return LOOSE_FRAMES if filmed else LOOSE_MESSAGES
 
 
 def bytes_at(chunk: bytes, starts: np.ndarray, size: int) -> np.ndarray:
@@ -43,36 +35,60 @@ def repeats(chunk: bytes, start: int, stride: int, fields: Sequence[slice]) -> b
     return all((rows[:, field] == rows[0, field]).all() for field in fields)
 
 
-def from_chunk(
-    chunk: bytes,
-    channels: Channels,
-    ids: np.ndarray,
-    times: np.ndarray,
-    starts: np.ndarray,
-    sizes: np.ndarray,
-    ros1: bool = False,
-    sent: np.ndarray | None = None,
-) -> Iterator[Batch]:
-    """The batches of messages that lie in `chunk`, with their times of sending if it has any."""
-    kinds = ids << 32 | sizes
-    for first in np.sort(np.unique(kinds, return_index=True)[1]):
-        topic, message_type = channels[int(ids[first])]
-        if message_type:
-            chosen = kinds == kinds[first]
-            rows = bytes_at(chunk, starts[chosen], int(sizes[first]))
-            if not ros1 and rows[0, :4].tobytes() == _ZSTD:  # rosbag2's compression by message
-                unpack = zstandard.ZstdDecompressor().decompress
-                unpacked = [unpack(row.tobytes(), MAX_CHUNK_BYTES) for row in rows]
-                yield from from_loose(channels, list(zip(ids[chosen], times[chosen], unpacked)))
-            else:
+class Batcher:
+    """Makes the batches of one file. `channels` has each id's topic, and type if it is read."""
+
+    def __init__(self, recording: Recording, unpacker: Unpacker) -> None:
+        self.recording, self.unpacker = recording, unpacker
+        self.channels: dict[int, tuple[str, str]] = {}
+        self.most_loose = LOOSE_MESSAGES
+
+    def note(self, channel: int, topic: str, message_type: str, definition: str = "") -> None:
+        """Take note of a channel. `definition` is its type's .msg text, if the file has that."""
+        self.channels[channel] = self.recording.note(topic, message_type, definition)
+        if self.channels[channel][1] in CAMERA_TYPES:
+            self.most_loose = LOOSE_FRAMES
+
+    def from_chunk(
+        self,
+        chunk: bytes,
+        ids: np.ndarray,
+        times: np.ndarray,
+        starts: np.ndarray,
+        sizes: np.ndarray,
+        ros1: bool = False,
+        sent: np.ndarray | None = None,
+    ) -> Iterator[Batch]:
+        """Yield the messages that lie in `chunk`, with their times of sending if it has any."""
+        earlier, kinds = self.recording.messages_read, ids << 32 | sizes
+        self.recording.messages_read += len(ids)
+        for first in np.sort(np.unique(kinds, return_index=True)[1]):
+            topic, message_type = self.channels[int(ids[first])]
+            if message_type:
+                chosen = np.flatnonzero(kinds == kinds[first])
+                rows = bytes_at(chunk, starts[chosen], int(sizes[first]))
                 published = None if sent is None else sent[chosen]
-                yield Batch(topic, message_type, times[chosen], rows, ros1, published)
+                batch = Batch(
+                    topic, message_type, times[chosen], earlier + chosen, rows, ros1, published
+                )
+                if not ros1 and rows[0, :4].tobytes() == _ZSTD:
+                    yield from self._unpacked(batch)
+                else:
+                    yield batch
 
+    def from_loose(self, loose: Sequence[tuple[int, int, bytes]]) -> Iterator[Batch]:
+        """Yield the messages that each come as a channel id, a time and bytes."""
+        if loose:
+            ids, times, data = zip(*loose)
+            sizes = np.fromiter(map(len, data), np.int64, len(data))
+            numbers = np.array(ids, np.int64), np.array(times, np.int64)
+            yield from self.from_chunk(b"".join(data), *numbers, np.cumsum(sizes) - sizes, sizes)
 
-def from_loose(channels: Channels, loose: Sequence[tuple[int, int, bytes]]) -> Iterator[Batch]:
-    """The batches of messages that each come as a channel id, a time and bytes."""
-    if loose:
-        ids, times, data = zip(*loose)
-        sizes = np.fromiter(map(len, data), np.int64, len(data))
-        arrays = np.array(ids, np.int64), np.array(times, np.int64), np.cumsum(sizes) - sizes, sizes
-        yield from from_chunk(b"".join(data), channels, *arrays)
+    def _unpacked(self, batch: Batch) -> Iterator[Batch]:
+        """Undo rosbag2's compression by message."""
+        data = [self.unpacker.chunk("zstd", row.tobytes()) for row in batch.rows]
+        sizes = np.array([len(message) for message in data])
+        for size in np.unique(sizes):
+            alike = [message for message in data if len(message) == size]
+            rows = np.frombuffer(b"".join(alike), np.uint8).reshape(len(alike), size)
+            yield batch.part(sizes == size)._replace(rows=rows)

@@ -31,6 +31,8 @@ def list_episodes(path: Path) -> list[dict[str, Any]]:
             duration = part.duration
             if isinstance(part, Episode) and part.origin:
                 remarks.append(f"from {part.origin}")
+            if isinstance(part, Episode) and "being recorded" not in remarks:
+                remarks += part.notes
         listed.append(
             {"name": file.stem, "frames": frames, "duration_s": duration, "remarks": remarks}
         )
@@ -44,6 +46,8 @@ def _chosen(files: list[Path], names: Sequence[str]) -> list[Path]:
         known = listing(file.stem for file in files)
         raise InputError(f"Unknown episode {listing(unknown)}. Choose from: {known}.")
     chosen = list(dict.fromkeys(by_name[name.lstrip("0")] for name in names))
+    for file in chosen:
+        folder.check_own_name(file)
     if busy := [file.stem for file in chosen if is_being_written(file)]:
         raise InputError(f"Episode {listing(busy)} is still being recorded. Stop it first.")
     return chosen

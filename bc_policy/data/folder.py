@@ -7,22 +7,32 @@ import glob
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bc_policy.control.sensors import cameras_of, parse_sensors, sensor_names
-from bc_policy.control.setting import NOTHING, Gripper
-from bc_policy.control.spaces import SPACES
+from bc_policy.control.sensors import cameras_of, sensor_names
+from bc_policy.control.setting import NOTHING
+from bc_policy.control.urdf import read_urdf
 from bc_policy.data.align import align
 from bc_policy.data.bag import read_bag
 from bc_policy.data.episode import EPISODE_ARRAYS, Dataset, Episode, Matrices
 from bc_policy.data.footage import Footage
+from bc_policy.data.gripper import recorded_gripper
+from bc_policy.data.manifest import (
+    describe,
+    described,
+    difference,
+    is_number,
+    misfit,
+    parse_json,
+    read_object,
+)
 from bc_policy.data.npz import matrices_from
-from bc_policy.errors import InputError, listing
+from bc_policy.errors import InputError, check_choice, listing
 from bc_policy.files import read_arrays, staged
 
 FORMAT = "bc_policy.dataset"
@@ -32,6 +42,8 @@ MANIFEST = "dataset.json"
 _URDF = "robot.urdf"
 _EPISODES = "episodes"
 _DISCARDED = "discarded"
+_SUFFIXES = (".mcap", ".npz")
+_COLUMNS = "columns"  # an .npz episode's own copy of its dataset's description
 _OPTIONAL_ARRAYS = {"goal", "action", "sensors", "target"}
 
 
@@ -58,46 +70,10 @@ def check_vacant(path: Path) -> None:
         )
 
 
-def describe(data: Dataset | Matrices) -> dict[str, Any]:
-    """What the columns mean. Data with equal descriptions can share a folder."""
-    if isinstance(data, Matrices):
-        return {
-            "states": data.state_names or [f"state[{i}]" for i in range(data.states.shape[1])],
-            "actions": data.action_names or [f"action[{i}]" for i in range(data.actions.shape[1])],
-        }
-    return {
-        "joints": data.joints,
-        "tip_link": data.tip_link,
-        "action_space": data.action_space,
-        "gripper": data.gripper and asdict(data.gripper),
-        "sensors": [asdict(sensor) for sensor in data.sensors],
-    }
-
-
-def described(description: dict[str, Any], urdf: str) -> Dataset | Matrices:
-    """The inverse of `describe`: data with no episodes."""
-    if "states" in description:
-        states, actions = (list(map(str, description[key])) for key in ("states", "actions"))
-        empty = np.empty((0, len(states))), np.empty((0, len(actions))), np.empty(0, int)
-        return Matrices(*empty, states, actions)
-    joints, gripper = list(map(str, description["joints"])), description["gripper"]
-    tip_link, space = str(description["tip_link"]), SPACES[description["action_space"]].name
-    sensors = parse_sensors(description.get("sensors", ()))
-    return Dataset(joints, [], urdf, tip_link, space, gripper and Gripper(**gripper), sensors)
-
-
 def check_alike(one: Dataset | Matrices, other: Dataset | Matrices, *names: str) -> None:
     """Refuse to put data together whose columns mean different things."""
-    ours, theirs = describe(one), describe(other)
-    difference = ""
-    if type(one) is not type(other):
-        difference = "one is an arm's, and the other plain matrices"
-    elif key := next((key for key in ours if ours[key] != theirs[key]), ""):
-        difference = f"they differ in {key}: {ours[key]!r} and {theirs[key]!r}"
-    elif isinstance(one, Dataset) and isinstance(other, Dataset) and one.urdf != other.urdf:
-        difference = one.robot.difference(other.robot) if one.robot and other.robot else "a URDF"
-    if difference:
-        raise InputError(f"{' and '.join(names)} cannot share a dataset: {difference}.")
+    if found := difference(one, other):
+        raise InputError(f"{' and '.join(names)} cannot share a dataset: {found}.")
 
 
 @contextmanager
@@ -117,6 +93,7 @@ def write_dataset(dataset: Dataset | Matrices, path: Path) -> None:
     """Make a new dataset folder, whole or not at all."""
     with new_dataset(dataset, path) as episodes:
         for number, arrays in enumerate(_arrays_by_episode(dataset), start=1):
+            arrays[_COLUMNS] = np.bytes_(json.dumps(describe(dataset)).encode())
             np.savez(episodes / f"{number:06d}.npz", **arrays)
             if isinstance(dataset, Dataset):
                 for index, camera in enumerate(cameras_of(dataset.sensors)):
@@ -148,17 +125,27 @@ def read_header(path: Path) -> Dataset | Matrices:
     if not is_dataset(path):
         raise InputError(f"{path} is not a dataset folder. `bc_policy import` makes one.")
     try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
-        found = manifest["format"], manifest["version"]
-        if found == (FORMAT, VERSION):
-            urdf = (path / _URDF).read_text(encoding="utf-8") if manifest.get("tip_link") else ""
-            return described(manifest, urdf)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path / MANIFEST} is damaged ({error!r}).") from error
+        manifest = read_object(path / MANIFEST)
+        if manifest.get("format") != FORMAT:
+            raise misfit('"format"', FORMAT, manifest.get("format"))
+        if not (is_number(version := manifest.get("version")) and manifest["version"] >= VERSION):
+            raise misfit('"version"', f"the number {VERSION}", version)
+        if version == VERSION:
+            return described(manifest, _urdf_in(path) if manifest.get("tip_link") else "")
+    except InputError as error:
+        raise InputError(f"{path / MANIFEST} needs correcting. {error}") from error
     raise InputError(
-        f"{path} has the format {found[0]} {found[1]}, and this release reads "
+        f"{path} has the format {FORMAT} {version}, and this release reads "
         f"{FORMAT} {VERSION}. Upgrade bc_policy."
     )
+
+
+def _urdf_in(path: Path) -> str:
+    file = path / _URDF
+    if not file.is_file():
+        raise InputError(f'It has a "tip_link", but {file} is missing.')
+    read_urdf(file)  # refuses what is no URDF; the text is kept as it was written
+    return file.read_text(encoding="utf-8", errors="replace")
 
 
 def read_manifest(path: Path) -> Dataset:
@@ -178,7 +165,7 @@ def discarded_files(path: Path) -> list[Path]:
 
 
 def _episodes_in(folder: Path) -> list[Path]:
-    return sorted(f for f in folder.glob("[!.]*") if f.suffix in (".mcap", ".npz"))
+    return sorted(f for f in folder.glob("[!.]*") if f.suffix in _SUFFIXES)
 
 
 def trim_file(file: Path) -> Path:
@@ -190,8 +177,18 @@ def _frames_file(file: Path, camera: int) -> Path:
 
 
 def companions(file: Path) -> list[Path]:
-    """An episode's trim and frames. They stay where they are while it is discarded."""
-    return [other for other in file.parent.glob(f"{glob.escape(file.stem)}.*") if other != file]
+    """An episode's trim and frames, and any other file that has its name."""
+    stem = glob.escape(file.stem)
+    named = [f for f in file.parent.glob(f"{stem}.*") if f.stem == file.stem]
+    frames = file.parent.glob(f"{stem}.camera_*.npy") if file.suffix == ".npz" else ()
+    return [other for other in (*named, *frames) if other.suffix not in _SUFFIXES]
+
+
+def check_own_name(file: Path) -> None:
+    """Refuse an episode that shares its name with another, since a trim would apply to both."""
+    for twin in map(file.with_suffix, _SUFFIXES):
+        if twin != file and twin.exists():
+            raise InputError(f"{file.name} and {twin.name} share a name. Rename one of them.")
 
 
 def read_dataset(path: Path) -> Dataset | Matrices:
@@ -219,11 +216,38 @@ def _readable(
             continue
 
 
+def read_log(file: Path, header: Dataset) -> Episode:
+    """Return the episode that a recorder's log holds, before any trim."""
+    recording = read_bag(file)
+    episode = align(recording, header).episode
+    gripper = recorded_gripper(recording) or header.gripper
+    urdf = recording.urdf if recording.urdf and header.urdf else header.urdf
+    _check_belongs(replace(header, gripper=gripper, urdf=urdf), header)
+    return episode
+
+
+def _check_belongs(written_for: Dataset | Matrices, header: Dataset | Matrices) -> None:
+    if found := difference(written_for, header):
+        raise InputError(
+            f"It was made for another dataset than {MANIFEST} describes: {found}. "
+            f"Move it back there, or undo the change to {MANIFEST}."
+        )
+
+
 def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
     """One episode, as it was before any trim."""
     if isinstance(header, Dataset) and file.suffix == ".mcap":
-        return align(read_bag(file), header).episode.widened()
+        return read_log(file, header).widened()
     arrays = read_arrays(file, "an episode", mapped=isinstance(header, Matrices))
+    if _COLUMNS in arrays:
+        own = parse_json(arrays.pop(_COLUMNS).tobytes())
+        if not isinstance(own, dict):
+            raise misfit(f"Its array {_COLUMNS}", "a JSON object", own)
+        written_for = described(own, "")
+        if isinstance(written_for, Dataset) and isinstance(header, Dataset):
+            # Joint readings hold whichever link of the same chain is the tip.
+            written_for = replace(written_for, urdf=header.urdf, tip_link=header.tip_link)
+        _check_belongs(written_for, header)
     if isinstance(header, Matrices):
         part = matrices_from(arrays, "It")
         if part.states.shape[1:] + part.actions.shape[1:] != (
@@ -233,6 +257,8 @@ def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
             raise InputError("It has other columns than the dataset.")
         names = header.state_names, header.action_names
         ends, time = part.episode_ends, arrays.get("time")
+        if time is not None and (time.shape != (part.frames,) or time.dtype.kind not in "fiu"):
+            raise InputError("Its time does not have a number for each row.")
         return Matrices(part.states, part.actions, ends, *names, time, [file.stem])
     joints, needed = len(header.joints), {"notes", *EPISODE_ARRAYS} - _OPTIONAL_ARRAYS
     if not needed <= set(arrays) or arrays["q"].shape[1:] != (joints,):
@@ -243,9 +269,24 @@ def read_episode(file: Path, header: Dataset | Matrices) -> Episode | Matrices:
         "sensors": np.empty((len(arrays["q"]), 0)),
         "target": NOTHING,
     } | arrays
-    if arrays["sensors"].shape[1:] != (len(sensor_names(header.sensors)),):
-        raise InputError("It has other sensors than the dataset.")
-    notes, origin = arrays["notes"].tolist(), str(arrays.get("origin", ""))
+    widths = {
+        "gripper": 2 if header.gripper else 0,
+        "sensors": len(sensor_names(header.sensors)),
+        "action": joints if header.action_space.startswith("joint_") else 6,
+    }
+    for name, width in widths.items():
+        if arrays[name].shape[1:] != (width,):
+            raise InputError(
+                f"It was made for another dataset than {MANIFEST} describes: its array {name} has "
+                f"the shape {arrays[name].shape}, where {width} columns are needed."
+            )
+    if odd := [
+        n for n in EPISODE_ARRAYS if arrays[n].dtype.kind not in "fiu" or not arrays[n].ndim
+    ]:
+        raise InputError(f"Its {listing(odd)} must be an array of numbers.")
+    if f"camera_{len(cameras_of(header.sensors))}_time" in arrays:
+        raise InputError(f"It has more cameras than {MANIFEST} describes.")
+    notes, origin = list(map(str, arrays["notes"].ravel())), str(arrays.get("origin", ""))
     tables = {name: arrays[name] for name in EPISODE_ARRAYS}
     footage = {
         camera.topic: Footage.load(
@@ -270,22 +311,37 @@ def rows_between(part: Episode | Matrices, start: float, end: float | None) -> s
     return slice(rows[0], rows[-1] + 1)
 
 
+def _bounds(trim: dict[str, Any]) -> tuple[float, float]:
+    bounds = {"start": 0.0, "end": np.inf}
+    for key, value in trim.items():
+        check_choice("key", key, bounds)
+        if value is not None:
+            try:
+                bounds[key] = float(str(value))
+            except (ValueError, RecursionError) as error:
+                raise misfit(f'"{key}"', "a number or null", value) from error
+    return bounds["start"], bounds["end"]
+
+
 def trimmed(part: Episode | Matrices, file: Path) -> Episode | Matrices:
     if not trim_file(file).exists():
         return part
+    check_own_name(file)
     try:
-        bounds = json.loads(trim_file(file).read_bytes())
-        start, end = float(bounds["start"]), bounds["end"] and float(bounds["end"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{trim_file(file)} is damaged ({error!r}).") from error
+        start, end = _bounds(read_object(trim_file(file)))
+    except InputError as error:
+        raise InputError(
+            f"{trim_file(file)} is damaged. {error} Set it again with `bc_policy episodes trim`."
+        ) from error
     kept = part.part(rows_between(part, start, end))
     return replace(kept, episode_names=[file.stem]) if isinstance(kept, Matrices) else kept
 
 
 def next_log_path(path: Path) -> Path:
-    """A name for a new recorded episode, which no episode has had, even a discarded one."""
-    files = [*episode_files(path), *(path / _DISCARDED).glob("*")]
-    number = max((int(file.stem) for file in files if file.stem.isdecimal()), default=0)
+    """A name for a new recorded episode, which no file has, even a discarded one or a trim."""
+    files = [*(path / _EPISODES).glob("*"), *(path / _DISCARDED).glob("*")]
+    stems = [file.name.partition(".")[0] for file in files]
+    number = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
     (path / _EPISODES).mkdir(exist_ok=True)
     return path / _EPISODES / f"{number + 1:06d}.mcap"
 
@@ -301,8 +357,14 @@ def restore(file: Path) -> Path:
 
 
 def _move(file: Path, folder: str) -> Path:
+    """An episode's companions go with it, so that no other episode can inherit them."""
     target = file.parent.parent / folder / file.name
     target.parent.mkdir(exist_ok=True)
-    if target.exists():
-        raise InputError(f"{target} already exists, so {file} stays where it is.")
-    return file.rename(target)
+    others = companions(file)
+    for taken in (*map(target.with_suffix, _SUFFIXES), *(target.with_name(f.name) for f in others)):
+        if taken.exists():
+            raise InputError(f"{taken} already exists, so {file} stays where it is.")
+    # If this is interrupted, the dataset holds no episode without its companions.
+    for part in (file, *others) if folder == _DISCARDED else (*others, file):
+        part.rename(target.with_name(part.name))
+    return target

@@ -1,6 +1,5 @@
 """Finds a gripper's state and action in a recording."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -18,10 +17,11 @@ from bc_policy.data.commands import (
     named_target,
     while_in_force,
 )
+from bc_policy.data.manifest import gripper_from, parse_json
 from bc_policy.data.messages import ACTION_TOPIC
 from bc_policy.data.motion import whole_rows
 from bc_policy.data.streams import Recording
-from bc_policy.errors import InputError, check_choice
+from bc_policy.errors import check_choice
 
 GRIPPER_COMMANDS = "gripper_commands"  # the role of a gripper's own topic
 
@@ -36,11 +36,7 @@ _ALIKE = 0.7  # the least correlation between a gripper and an unnamed column th
 
 def recorded_gripper(recording: Recording) -> Gripper | None:
     """The gripper that the recorder was told of."""
-    try:
-        given = json.loads(recording.metadata.get("gripper", "null"))
-        return Gripper(**given) if given else None
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{recording.name} has damaged metadata ({error}).") from error
+    return recording.setting("gripper", lambda text: gripper_from(parse_json(text)))
 
 
 def gripper_columns(

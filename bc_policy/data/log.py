@@ -7,8 +7,10 @@ from pathlib import Path
 from mcap.writer import Writer
 
 from bc_policy.data.messages import typestore
+from bc_policy.data.streams import STOPPED, TOPIC_PREFIX
 
 METADATA_NAME = "bc_policy"
+NAMESPACE = "/bc_policy_log"  # of every topic, so that playing a log reaches no live subscriber
 
 
 def is_being_written(path: Path) -> bool:
@@ -30,7 +32,7 @@ class LogWriter:
         fcntl.flock(self._file, fcntl.LOCK_EX)
         self._writer = Writer(self._file)
         self._writer.start(profile="ros2")
-        self._writer.add_metadata(METADATA_NAME, metadata)
+        self._writer.add_metadata(METADATA_NAME, metadata | {TOPIC_PREFIX: NAMESPACE})
         self._schemas: dict[str, int] = {}
         self._channels: dict[tuple[str, str], int] = {}
 
@@ -42,7 +44,8 @@ class LogWriter:
                 text, _ = typestore().generate_msgdef(message_type, ros_version=2)
                 schema = self._writer.register_schema(message_type, "ros2msg", text.encode())
                 self._schemas[message_type] = schema
-            channel = self._writer.register_channel(topic, "cdr", self._schemas[message_type])
+            schema = self._schemas[message_type]
+            channel = self._writer.register_channel(NAMESPACE + topic, "cdr", schema)
             self._channels[topic, message_type] = channel
         self._writer.add_message(channel, received, data, sent)
 
@@ -50,8 +53,10 @@ class LogWriter:
         self._writer.flush()
         os.fsync(self._file.fileno())
 
-    def close(self) -> None:
-        """Write the index and close the file."""
+    def close(self, stopped: int = 0) -> None:
+        """Write the index and close the file. `stopped` is when the take ended, in ns, or 0."""
         with self._file:
+            if stopped:
+                self._writer.add_metadata(f"{METADATA_NAME}_end", {STOPPED: str(stopped)})
             self._writer.finish()
             self.sync()

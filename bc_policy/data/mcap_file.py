@@ -1,6 +1,7 @@
 """Reads an MCAP file from front to back, so that one with no index or no end gives what it has."""
 
 import struct
+import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -10,11 +11,11 @@ from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.stream_reader import get_chunk_data_stream
 from zstandard import ZstdError
 
 from bc_policy.data import batches
-from bc_policy.data.streams import Batch, Recording
+from bc_policy.data.streams import Batch
+from bc_policy.data.unpacking import MAX_CHUNK_BYTES
 from bc_policy.errors import InputError
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -23,9 +24,9 @@ _HEAD = struct.Struct("<BQ")  # a record's opcode and length
 _CHANNEL_AT, _TIME_AT, _SENT_AT, _DATA_AT = 9, 15, 23, 31  # in a message record
 
 
-def read_mcap(path: Path, recording: Recording) -> Iterator[Batch]:
-    """Yield the messages. Topics, metadata and damage are noted in `recording`."""
-    reader = _Reader(recording)
+def read_mcap(path: Path, batcher: batches.Batcher) -> Iterator[Batch]:
+    """Yield the messages. Topics, metadata and damage are noted in the batcher's recording."""
+    reader, recording = _Reader(batcher), batcher.recording
     with path.open("rb") as file:
         if file.read(len(MAGIC)) != MAGIC:
             raise InputError("It is not an MCAP file.")
@@ -33,7 +34,7 @@ def read_mcap(path: Path, recording: Recording) -> Iterator[Batch]:
         try:
             while (head := _HEAD.unpack(file.read(_HEAD.size)))[0] != Opcode.FOOTER:
                 opcode, size = head
-                if size > batches.MAX_CHUNK_BYTES or len(body := file.read(size)) < size:
+                if size > MAX_CHUNK_BYTES or len(body := file.read(size)) < size:
                     raise EOFError
                 yield from reader.take(opcode, body)
             recording.cut_short |= not file.read(64).endswith(MAGIC)
@@ -53,42 +54,45 @@ def read_mcap(path: Path, recording: Recording) -> Iterator[Batch]:
 
 
 class _Reader:
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._types: dict[int, str] = {}
-        self._channels: batches.Channels = {}
+    def __init__(self, batcher: batches.Batcher) -> None:
+        self._batcher = batcher
+        self._types: dict[int, tuple[str, str]] = {}  # each schema's name and definition
         self._loose: list[tuple[int, int, bytes]] = []
-        self._most_loose = batches.LOOSE_MESSAGES
 
     def take(self, opcode: int, body: bytes) -> Iterator[Batch]:
         if opcode == Opcode.MESSAGE:
             channel, time = struct.unpack_from("<H4xq", body)
-            if self._channels[channel][1]:
+            if self._batcher.channels[channel][1]:
                 self._loose.append((channel, time, body[_DATA_AT - _HEAD.size :]))
-            if len(self._loose) >= self._most_loose:
+            if len(self._loose) >= self._batcher.most_loose:
                 yield from self.flush()
             return
         stream = ReadDataStream(BytesIO(body))
         if opcode == Opcode.CHUNK:
             chunk = records.Chunk.read(stream)
-            if chunk.uncompressed_size > batches.MAX_CHUNK_BYTES:
-                raise InputError(f"A chunk is over the limit of {batches.MAX_CHUNK_BYTES} bytes.")
-            content, size = get_chunk_data_stream(chunk, validate_crc=True)
-            yield from self._chunk(content.read(size))
+            content = chunk.data
+            if chunk.compression:
+                content = self._batcher.unpacker.chunk(chunk.compression, content)
+            if chunk.uncompressed_crc and chunk.uncompressed_crc != zlib.crc32(content):
+                raise ValueError("a chunk fails its checksum")
+            if len(content) != chunk.uncompressed_size:
+                raise ValueError("a chunk is not of its stated size")
+            yield from self._chunk(content)
         elif opcode == Opcode.SCHEMA:
             schema = records.Schema.read(stream)
-            self._types[schema.id] = schema.name
+            self._types[schema.id] = schema.name, schema.data.decode(errors="replace")
         elif opcode == Opcode.CHANNEL:
             found = records.Channel.read(stream)
-            message_type = self._types[found.schema_id] if found.message_encoding == "cdr" else ""
-            self._channels[found.id] = self._recording.note(found.topic, message_type)
-            self._most_loose = batches.loose_limit(self._channels)
+            known = self._types[found.schema_id] if found.message_encoding == "cdr" else ("", "")
+            self._batcher.note(found.id, found.topic, *known)
         elif opcode == Opcode.METADATA:
-            self._recording.metadata |= records.Metadata.read(stream).metadata
+            self._batcher.recording.metadata |= records.Metadata.read(stream).metadata
+        elif not opcode:
+            raise ValueError("no record has the opcode 0")
 
     def flush(self) -> Iterator[Batch]:
         loose, self._loose = self._loose, []
-        return batches.from_loose(self._channels, loose)
+        return self._batcher.from_loose(loose)
 
     def _chunk(self, chunk: bytes) -> Iterator[Batch]:
         found: list[int] = []
@@ -110,6 +114,6 @@ class _Reader:
             times = batches.numbers_at(chunk, starts + _TIME_AT, "<i8")
             sent = batches.numbers_at(chunk, starts + _SENT_AT, "<i8")
             sizes = batches.numbers_at(chunk, starts + 1, "<i8") + _HEAD.size - _DATA_AT
-            yield from batches.from_chunk(
-                chunk, self._channels, ids, times, starts + _DATA_AT, sizes, sent=sent
+            yield from self._batcher.from_chunk(
+                chunk, ids, times, starts + _DATA_AT, sizes, sent=sent
             )

@@ -6,7 +6,7 @@ here with one `struct` call each. All other types go through `rosbags`.
 
 import struct
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from bc_policy.errors import InputError
@@ -16,6 +16,7 @@ FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
 TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 POSE = "geometry_msgs/msg/PoseStamped"
 POSE_ARRAY = "geometry_msgs/msg/PoseArray"
+POSE_TYPES = (POSE, POSE_ARRAY)
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 STRING = "std_msgs/msg/String"
 
@@ -47,15 +48,37 @@ def encode(message: Any) -> bytes:
     return bytes(typestore().serialize_cdr(message, message.__msgtype__))
 
 
-def decode(data: bytes, message_type: str, ros1: bool = False) -> Any:
-    """Deserialise a message of any standard type."""
+def decode(data: bytes, message_type: str, ros1: bool = False, definition: str = "") -> Any:
+    """Deserialise a message of any standard type, or of the type that a .msg text defines."""
     from rosbags.serde import SerdeError
 
+    store = store_of(message_type, definition)
     try:
-        cdr = typestore().ros1_to_cdr(data, message_type) if ros1 else data
-        return typestore().deserialize_cdr(cdr, message_type)
-    except (SerdeError, struct.error, ValueError, IndexError, AssertionError) as error:
+        if ros1 and store is not typestore():
+            return store.deserialize_ros1(data, message_type)
+        cdr = store.ros1_to_cdr(data, message_type) if ros1 else data
+        return store.deserialize_cdr(cdr, message_type)
+    except (SerdeError, struct.error, ValueError, LookupError, AssertionError) as error:
         raise InputError(f"A {message_type} message is damaged.") from error
+
+
+@lru_cache(maxsize=64)
+def store_of(message_type: str, definition: str) -> Any:
+    """Return the `rosbags` type store that knows a type, whose .msg text may be empty."""
+    if message_type in typestore().types:
+        return typestore()
+    from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+
+    try:
+        store = get_typestore(Stores.EMPTY)
+        store.register(get_types_from_msg(definition, message_type) if definition else {})
+        store.get_msgdef(message_type)
+    except (TypesysError, KeyError, SyntaxError, RecursionError) as error:
+        raise InputError(
+            f"{message_type} is no standard type, and the bag has no usable definition of it. "
+            "Record it with ROS 2 Iron or later, or publish it as a standard type."
+        ) from error
+    return store
 
 
 class JointLayout:

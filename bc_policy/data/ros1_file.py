@@ -3,17 +3,16 @@
 `rosbags` holds an object for every message of a bag in memory, and refuses a bag with no index.
 """
 
-import bz2
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import lz4.frame
 import numpy as np
 
 from bc_policy.data import batches
-from bc_policy.data.streams import Batch, Recording
+from bc_policy.data.streams import Batch
+from bc_policy.data.unpacking import MAX_CHUNK_BYTES
 from bc_policy.errors import InputError
 
 MAGIC = b"#ROSBAG V2.0\n"
@@ -21,12 +20,10 @@ MAGIC = b"#ROSBAG V2.0\n"
 _LENGTH = struct.Struct("<I")
 _BAG_HEADER, _CHUNK, _CONNECTION = b"\x03", b"\x05", b"\x07"
 _MESSAGE_HEADER_BYTES = 38  # its fields are op, conn and time; a connection's are of other sizes
-_UNPACKERS = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
 
 
-def read_ros1(path: Path, recording: Recording) -> Iterator[Batch]:
-    """Yield the messages. Topics and damage are noted in `recording`."""
-    channels: batches.Channels = {}
+def read_ros1(path: Path, batcher: batches.Batcher) -> Iterator[Batch]:
+    """Yield the messages. Topics and damage are noted in the batcher's recording."""
     with path.open("rb") as file:
         if file.read(len(MAGIC)) != MAGIC:
             raise InputError("It is not a ROS 1 bag of version 2.0.")
@@ -38,17 +35,17 @@ def read_ros1(path: Path, recording: Recording) -> Iterator[Batch]:
                     index_at = int.from_bytes(header[b"index_pos"], "little")
                 elif header[b"op"] == _CHUNK:
                     if header[b"compression"] != b"none":
-                        unpacker = _UNPACKERS[header[b"compression"]]()
-                        size = min(_LENGTH.unpack(header[b"size"])[0], batches.MAX_CHUNK_BYTES)
-                        data = unpacker.decompress(data, size)
-                    yield from _chunk(data, channels, recording)
+                        data = batcher.unpacker.chunk(header[b"compression"].decode(), data)
+                    yield from _chunk(data, batcher)
+        except InputError:
+            raise
         except (struct.error, EOFError, OSError, ValueError, LookupError, RuntimeError):
-            recording.cut_short = True
+            batcher.recording.cut_short = True
 
 
 def _part(file: BinaryIO) -> bytes:
     (size,) = _LENGTH.unpack(file.read(4))
-    if size > batches.MAX_CHUNK_BYTES or len(data := file.read(size)) < size:
+    if size > MAX_CHUNK_BYTES or len(data := file.read(size)) < size:
         raise EOFError
     return data
 
@@ -62,7 +59,7 @@ def _fields(header: bytes) -> dict[bytes, bytes]:
     return fields
 
 
-def _chunk(chunk: bytes, channels: batches.Channels, recording: Recording) -> Iterator[Batch]:
+def _chunk(chunk: bytes, batcher: batches.Batcher) -> Iterator[Batch]:
     found: list[int] = []
     offset, end, length = 0, len(chunk), _LENGTH.unpack_from
     while offset < end:
@@ -75,9 +72,13 @@ def _chunk(chunk: bytes, channels: batches.Channels, recording: Recording) -> It
                 break
             found.append(offset)
         elif (header := _fields(chunk[offset + 4 : data_at - 4]))[b"op"] == _CONNECTION:
-            message_type = _fields(chunk[data_at:following])[b"type"].decode()
-            named = header[b"topic"].decode(), message_type.replace("/", "/msg/")
-            channels[_LENGTH.unpack(header[b"conn"])[0]] = recording.note(*named)
+            fields = _fields(chunk[data_at:following])
+            batcher.note(
+                _LENGTH.unpack(header[b"conn"])[0],
+                header[b"topic"].decode(),
+                fields[b"type"].decode().replace("/", "/msg/"),
+                fields.get(b"message_definition", b"").decode(errors="replace"),
+            )
         offset = following
     starts = np.arange(offset, end, following - offset) if offset < end else np.array(found)
     if len(starts):
@@ -91,4 +92,4 @@ def _chunk(chunk: bytes, channels: batches.Channels, recording: Recording) -> It
             for places in (starts + id_at, starts + time_at, starts + time_at + 4, data_starts - 4)
         )
         times = seconds * 10**9 + nanoseconds
-        yield from batches.from_chunk(chunk, channels, ids, times, data_starts, sizes, ros1=True)
+        yield from batcher.from_chunk(chunk, ids, times, data_starts, sizes, ros1=True)

@@ -1,11 +1,11 @@
 """Aligns a recording's sensors and cameras with its joint states.
 
 A recorder's log has a channel for each, which is already in the root frame. In any other bag, they
-are the topics that the user names, and are placed by the URDF and by `/tf_static`. The joints
-of a `JointState` sensor are found by name.
+are the topics that the user names, and are placed by the URDF and by `/tf_static`. Messages become
+numbers by the same code as in the recorder.
 """
 
-import json
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -19,19 +19,21 @@ from bc_policy.control.sensors import (
     MAX_COLUMNS,
     NUMBERS,
     Sensor,
-    parse_sensors,
 )
+from bc_policy.control.setting import NOTHING
 from bc_policy.data.camera_messages import placed_cloud
 from bc_policy.data.episode import newest_rows
 from bc_policy.data.footage import Footage, Reel
-from bc_policy.data.streams import CHANNELS, CameraStream, JointStream, Recording, full_name
-from bc_policy.errors import InputError, check_choice, listing
+from bc_policy.data.manifest import parse_json, sensors_from
+from bc_policy.data.messages import POSE_TYPES
+from bc_policy.data.number_columns import NumberColumns
+from bc_policy.data.streams import CHANNELS, CameraStream, MessageStream, Recording, full_name
+from bc_policy.errors import InputError, listing
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot
 
 _Place = Callable[[str, int], tuple[np.ndarray, np.ndarray]]  # a frame's pose at a time
-_JOINT_FIELDS = ("position", "velocity")
 
 
 def channel_of(sensor: Sensor) -> str:
@@ -42,10 +44,7 @@ def recorded_sensors(recording: Recording, topics: Sequence[str] = ()) -> list[S
     """Those on these topics; or with none, those that the recorder chose."""
     if topics:
         return [_sensor_on(recording, topic) for topic in dict.fromkeys(topics)]
-    try:
-        return parse_sensors(json.loads(recording.metadata.get("sensors", "[]")))
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{recording.name} has damaged metadata ({error!r}).") from error
+    return recording.setting("sensors", lambda text: sensors_from(parse_json(text)), [])
 
 
 def _sensor_on(recording: Recording, topic: str) -> Sensor:
@@ -57,22 +56,28 @@ def _sensor_on(recording: Recording, topic: str) -> Sensor:
             return sensor
     if camera := recording.cameras.get(full):
         return Sensor(topic, camera.reel.kind)
-    if joints := recording.joint_states.get(full):
-        columns = _columns_on(joints)
-        measured = [c for c in columns if np.isfinite(_joint_column(joints, c)[1]).any()]
-        sensor = Sensor(topic, NUMBERS, tuple(measured))
-    elif full in recording.poses:
-        some = recording.poses[full][:: max(len(recording.poses[full]) // 100, 1)]
-        found = Counter(placed_poses(topic, read(), np.eye(3), np.zeros(3))[0] for _, read in some)
+    stream = recording.sensors.get(full)
+    if stream and stream.message_type in POSE_TYPES:
+        some = stream.read(max(len(stream) // 100, 1))
+        found = Counter(placed_poses(topic, pose, np.eye(3), np.zeros(3))[0] for _, pose in some)
         sensor = found.most_common(1)[0][0]
+    elif stream:
+        sensor = Sensor(topic, NUMBERS, _columns_on(stream))
+    elif full in recording.topics:
+        raise InputError(f"{recording.name} has no readable messages on {topic}.")
     else:
-        choices = set(recording.offered)
+        choices = {*recording.offered, *recording.commands}
         if len(recording.joint_states) > 1:  # or else it is the arm's own
             choices.update(recording.joint_states)
-        check_choice(f"sensor in {recording.name}:", topic, sorted(choices))
-        raise InputError(f"{recording.name} has no messages on {topic}.")
+        raise InputError(
+            f"Unknown sensor in {recording.name}: {topic!r}. "
+            f"Choose from: {listing(sorted(choices))}."
+        )
     if not 0 < len(sensor.columns) <= MAX_COLUMNS:
-        raise InputError(f"{topic} has {len(sensor.columns)} numbers, not 1 to {MAX_COLUMNS}.")
+        raise InputError(
+            f"A sensor has 1 to {MAX_COLUMNS} numbers, and a message on {topic} has "
+            f"{'more' if sensor.columns else 'none'}."
+        )
     return sensor
 
 
@@ -98,17 +103,19 @@ def sensed(
                 raise InputError(f"{recording.name} has no {sensor.kind} frames of {sensor.topic}.")
             footage[sensor.topic] = _footage(stream, place, arrival, time)
             continue
+        messages = recording.sensors.get(topic)
+        times: np.ndarray = NOTHING
+        rows: np.ndarray = NOTHING
         if numbers := recording.commands.get(own):
-            series = [_logged(recording, sensor, *numbers.series())]
-        elif sensor.kind == NUMBERS and topic in recording.joint_states:
-            series = _joint_columns(recording, topic, sensor)
-        else:
-            series = [_poses(recording, topic, sensor, place)] if topic in recording.poses else []
-        if sum(rows.shape[1] for _, rows in series) != len(sensor.columns):
+            times, rows = _logged(recording, sensor, *numbers.series())
+        elif messages and messages.message_type in POSE_TYPES:
+            times, rows = _poses(messages, sensor, place)
+        elif messages:
+            times, rows = _numbers(recording, messages, sensor)
+        if not len(times) or rows.shape[1] != len(sensor.columns):
             raise InputError(f"{recording.name} has no readings of the sensor {sensor.topic}.")
-        for times, rows in series:
-            newest, fresh = newest_rows(times, arrival)
-            tables.append(np.where(fresh[:, None], rows[newest], np.nan))
+        newest, fresh = newest_rows(times, arrival)
+        tables.append(np.where(fresh[:, None], rows[newest], np.nan))
     return np.hstack(tables), footage
 
 
@@ -131,23 +138,30 @@ def _logged(
     return times, rows
 
 
-def _joint_column(joints: JointStream, column: str) -> tuple[np.ndarray, np.ndarray]:
-    field, _, joint = column.partition(".")
-    times, values = joints.series(joint, field)
-    return times, values[:, None]
+def _columns_on(stream: MessageStream) -> tuple[str, ...]:
+    """The columns that the recorder would choose, had it listened from the first message."""
+    columns = NumberColumns()
+    for came, message in stream.read():
+        columns.add(message)
+        if numbers := columns.reading(came * 1e-9):
+            return tuple(numbers)
+    return tuple(columns.reading(math.inf) or ())
 
 
-def _joint_columns(
-    recording: Recording, topic: str, sensor: Sensor
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each column has its own times, as joints may come in several messages."""
-    joints = recording.joint_states[topic]
-    _check_carried(recording, sensor, _columns_on(joints))
-    return [_joint_column(joints, column) for column in sensor.columns]
-
-
-def _columns_on(joints: JointStream) -> list[str]:
-    return sorted(f"{field}.{joint}" for field in _JOINT_FIELDS for joint in joints.names)
+def _numbers(
+    recording: Recording, stream: MessageStream, sensor: Sensor
+) -> tuple[np.ndarray, np.ndarray]:
+    """A message with other columns than the sensor's is no reading."""
+    columns, count = NumberColumns(sensor.columns), 0
+    times, rows = np.empty(len(stream), np.int64), np.empty((len(stream), len(sensor.columns)))
+    for came, message in stream.read():
+        columns.add(message)
+        if (numbers := columns.reading(came * 1e-9)) and tuple(numbers) == sensor.columns:
+            times[count], rows[count] = came, list(numbers.values())
+            count += 1
+    if columns.absent:
+        _check_carried(recording, sensor, list(columns.carried))
+    return times[:count], rows[:count]
 
 
 def _footage(stream: CameraStream, place: _Place, arrival: np.ndarray, time: np.ndarray) -> Footage:
@@ -164,19 +178,15 @@ def _footage(stream: CameraStream, place: _Place, arrival: np.ndarray, time: np.
     return reel.footage(footage.time)
 
 
-def _poses(
-    recording: Recording, topic: str, sensor: Sensor, place: _Place
-) -> tuple[np.ndarray, np.ndarray]:
+def _poses(stream: MessageStream, sensor: Sensor, place: _Place) -> tuple[np.ndarray, np.ndarray]:
     """A message with another number of keypoints than usual is no reading."""
     from bc_policy.data.poses import placed_poses
 
-    received = sorted(recording.poses[topic], key=lambda timed: timed[0])
-    rows = np.full((len(received), len(sensor.columns)), np.nan)
-    for row, (came, read) in zip(rows, received):
-        message = read()
+    times, rows = np.empty(len(stream), np.int64), np.empty((len(stream), len(sensor.columns)))
+    for row, (came, message) in enumerate(stream.read()):
         found, values = placed_poses(sensor.topic, message, *place(message.header.frame_id, came))
-        row[:] = values if found == sensor else np.nan
-    return np.array([came for came, _ in received]), rows
+        times[row], rows[row] = came, values if found == sensor else np.nan
+    return times, rows
 
 
 def _placer(

@@ -7,7 +7,6 @@ at a time.
 import weakref
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
@@ -24,6 +23,7 @@ from bc_policy.errors import InputError
 MAX_MESSAGES = 30_000_000  # on one topic
 DOUBLE_PRECISION_ROWS = 1_000_000  # longer recordings are read as float32, to halve their size
 CHANNELS = "/bc_policy/sensors/"  # the recorder's own
+TOPIC_PREFIX, STOPPED = "topic_prefix", "stopped"  # keys of a recorder's metadata
 
 _ALWAYS_READ = (
     messages.JOINT_STATE,
@@ -32,7 +32,8 @@ _ALWAYS_READ = (
     messages.POSE,
     messages.STRING,
 )
-_SENSOR_TYPES = (messages.POSE, messages.POSE_ARRAY, *CAMERA_TYPES)
+# Types that are not suggested as sensors, by how their names start.
+_PLUMBING = ("rcl_interfaces/", "rosgraph_msgs/", "rosbag2_", "tf2_msgs/", "diagnostic_msgs/")
 _SPOOL_BYTES = 16 * 2**20  # a topic's numbers move to a temporary file beyond this
 _FIELDS = ("position", "velocity")
 
@@ -41,6 +42,7 @@ class Batch(NamedTuple):
     topic: str
     message_type: str
     times: np.ndarray
+    places: np.ndarray  # among all messages, in the order in which they were written
     rows: np.ndarray
     ros1: bool = False
     published: np.ndarray | None = None  # on the publisher's clock
@@ -48,7 +50,14 @@ class Batch(NamedTuple):
     def part(self, chosen: np.ndarray) -> "Batch":
         """Return the messages that a mask chooses."""
         published = None if self.published is None else self.published[chosen]
-        return self._replace(times=self.times[chosen], rows=self.rows[chosen], published=published)
+        times, places, rows = self.times[chosen], self.places[chosen], self.rows[chosen]
+        return self._replace(times=times, places=places, rows=rows, published=published)
+
+    def later(self, shifts: np.ndarray) -> "Batch":
+        """Return the same messages, with each one's times moved on by its shift in ns."""
+        sent = self.published
+        published = None if sent is None else np.where(sent == 0, 0, sent + shifts)
+        return self._replace(times=self.times + shifts, published=published)
 
     def sent(self, otherwise: np.ndarray) -> np.ndarray:
         """Return the times of sending in ns, or `otherwise` where the bag has none of its own."""
@@ -163,16 +172,19 @@ class JointStream:
         """Every joint, in order of appearance."""
         return list(dict.fromkeys(name for layout in self._spool.counts for name in layout.names))
 
-    @property
-    def main_names(self) -> list[str]:
-        """The joints of the widest message, which is the arm's where a gripper sends its own."""
-        return max((layout.names for layout in self._spool.counts), key=len)
-
     def _naming(self, joint: str) -> list[JointLayout]:
         return [layout for layout in self._spool.counts if joint in layout.names]
 
-    def sent_together(self, joint: str, other: str) -> bool:
-        return self._naming(joint) == self._naming(other)
+    def groups(self, joints: list[str]) -> list[list[str]]:
+        """Divide joints into those that always come in the same messages."""
+        found: dict[tuple[JointLayout, ...], list[str]] = {}
+        for joint in joints:
+            found.setdefault(tuple(self._naming(joint)), []).append(joint)
+        return list(found.values())
+
+    def arrivals(self, joint: str) -> np.ndarray:
+        """Return the times of one joint's messages, in order."""
+        return np.sort(self._spool.times(self._naming(joint)))
 
     def read(self, joints: list[str]) -> tuple[np.ndarray, ...]:
         """Times, header stamps in s, positions and velocities of the first joint's messages."""
@@ -311,11 +323,37 @@ class CameraStream:
         self.frame_ids.append(message.header.frame_id)
 
 
+class MessageStream:
+    """A sensor's topic of any type. Its messages are decoded when they are asked for."""
+
+    def __init__(self, message_type: str, definition: str) -> None:
+        self.message_type, self._definition = message_type, definition
+        self._batches: list[Batch] = []
+
+    def add(self, batch: Batch) -> None:
+        self._batches.append(batch)
+
+    def __len__(self) -> int:
+        return sum(len(batch.times) for batch in self._batches)
+
+    def read(self, step: int = 1) -> Iterator[tuple[int, Any]]:
+        """Yield every `step`th message with its time, in order of time."""
+        times = np.concatenate([batch.times for batch in self._batches])
+        starts = np.cumsum([0, *(len(batch.times) for batch in self._batches)])
+        order = np.argsort(times, kind="stable")[::step]
+        for index, owner in zip(order, np.searchsorted(starts, order, side="right") - 1):
+            batch = self._batches[owner]
+            data = batch.rows[index - starts[owner]].tobytes()
+            message = messages.decode(data, self.message_type, batch.ros1, self._definition)
+            yield int(times[index]), message
+
+
 @dataclass
 class Recording:
     """What a bag holds that a demonstration can be made of.
 
-    Of the topics that could be sensors, which are `offered`, only the `wanted` ones are read.
+    Any topic can be a sensor, and is read as one if it is `wanted`. Likely ones are `offered`.
+    `setbacks` has the time of the first joint state after each time that the clock was set back.
     `fixed_frames` has each child's pose in its parent, as a 4×4 matrix.
     """
 
@@ -326,29 +364,42 @@ class Recording:
     commands: dict[str, ArrayStream] = field(default_factory=dict)
     trajectories: dict[str, TrajectoryStream] = field(default_factory=dict)
     goals: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
-    poses: dict[str, list[tuple[int, Callable[[], Any]]]] = field(default_factory=dict)
+    sensors: dict[str, MessageStream] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)
     cameras: dict[str, CameraStream] = field(default_factory=dict)
     fixed_frames: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
     offered: set[str] = field(default_factory=set)
     topics: set[str] = field(default_factory=set)
     urdf: str = ""
     cut_short: bool = False
-    end: int = 0  # the time of the last message
+    end: int = 0  # the time of the last message, or at which the recorder was stopped
+    messages_read: int = 0
+    setbacks: list[int] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
-    def note(self, topic: str, message_type: str) -> tuple[str, str]:
-        """Note a topic. Returns it and its type; or no type, if its messages are of no use."""
+    def note(self, topic: str, message_type: str, definition: str = "") -> tuple[str, str]:
+        """Note a topic. Returns its live name and its type; or no type, if it is of no use."""
+        topic = topic.removeprefix(self.metadata.get(TOPIC_PREFIX, ""))
         self.topics.add(topic)
-        read = message_type in _ALWAYS_READ
-        if message_type in _SENSOR_TYPES:
+        read = message_type in _ALWAYS_READ or topic.startswith(CHANNELS)
+        if message_type == messages.POSE or (
+            message_type
+            and message_type not in _ALWAYS_READ
+            and not message_type.startswith(_PLUMBING)
+        ):
             self.offered.add(topic)
-            read = read or topic in self.wanted or topic.startswith(CHANNELS)
-        elif message_type == messages.TRANSFORMS:
+        if message_type == messages.TRANSFORMS:
             read = bool(self.wanted) and topic.endswith("/tf_static")
-        return topic, message_type * read
+        if full_name(topic) in self.wanted:
+            read, self.definitions[message_type] = True, definition
+        return topic, message_type if read else ""
 
     def add(self, batch: Batch) -> None:
         topic, message_type = batch.topic, batch.message_type
         self.end = max(self.end, int(batch.times.max()))
+        if is_sensor := full_name(topic) in self.wanted and message_type not in CAMERA_TYPES:
+            fresh = MessageStream(message_type, self.definitions[message_type])
+            self.sensors.setdefault(full_name(topic), fresh).add(batch)
         decoded = (messages.decode(row.tobytes(), message_type, batch.ros1) for row in batch.rows)
         if message_type == messages.JOINT_STATE:
             if topic not in self.joint_states:
@@ -367,17 +418,19 @@ class Recording:
                 if topic not in self.cameras:
                     self.cameras[topic] = CameraStream(message)
                 self.cameras[topic].add(time, message)
-        elif message_type == messages.TRANSFORMS:
+        elif message_type == messages.TRANSFORMS and not is_sensor:
             self.fixed_frames |= dict(_fixed(link) for sent in decoded for link in sent.transforms)
-        elif message_type in _SENSOR_TYPES and topic in self.wanted:
-            later = [
-                partial(messages.decode, r.tobytes(), message_type, batch.ros1) for r in batch.rows
-            ]
-            self.poses.setdefault(topic, []).extend(zip(batch.times.tolist(), later))
-        elif message_type == messages.POSE and self.plays(topic, "goal"):
+        elif message_type == messages.POSE and self.plays(topic, "goal") and not is_sensor:
             self.goals.setdefault(topic, []).extend(zip(batch.times.tolist(), decoded))
         elif message_type == messages.STRING and self.plays(topic, "robot_description"):
             self.urdf = list(decoded)[-1].data
+
+    def setting(self, key: str, parse: Callable[[str], Any], default: Any = None) -> Any:
+        """Return a value of the recorder's metadata as `parse` reads it, or else `default`."""
+        try:
+            return parse(self.metadata[key]) if key in self.metadata else default
+        except ValueError as error:
+            raise InputError(f"{self.name} has damaged metadata for {key}: {error}") from error
 
     def plays(self, topic: str, role: str) -> bool:
         """Whether a topic has a role: by the recorder's word if it gave one, else by its name."""

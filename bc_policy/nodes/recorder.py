@@ -130,7 +130,7 @@ class Recorder:
         self._failure = f"the episode ended early: {error.strerror}"
         self._runtime.log.error(f"{self._appender.path}: {self._failure}.")
         with suppress(OSError):
-            self._appender.end()
+            self._appender.close()
 
     def _find_arm(self) -> None:
         robot = self._finder.build(self._probe.joints)

@@ -9,7 +9,6 @@ from importlib import import_module
 from statistics import median
 from typing import Any
 
-from geometry_msgs.msg import PoseArray, PoseStamped
 from rclpy.serialization import deserialize_message
 
 from bc_policy.control.inputs import STATE_TIMEOUT_S
@@ -17,17 +16,16 @@ from bc_policy.control.limits import Vector
 from bc_policy.control.sensors import MAX_COLUMNS, NUMBERS, Sensor
 from bc_policy.control.setting import NOTHING
 from bc_policy.data.camera_messages import CAMERA_TYPES, POINT_CLOUD, frame_of, placed_cloud
-from bc_policy.data.messages import JOINT_STATE, JointLayouts, decode
+from bc_policy.data.messages import JOINT_STATE, POSE_TYPES, JointLayouts, decode
+from bc_policy.data.number_columns import NumberColumns
 from bc_policy.data.poses import placed_poses
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import MatchingInlet, Taken, type_name
-from bc_policy.nodes.number_columns import NumberColumns
 from bc_policy.nodes.runtime import Runtime
 
 _LONGEST_TIMEOUT_S = 1.0
 _MISSED = 3  # messages in a row, after which a slow sensor is stale
-_POSES = (type_name(PoseStamped), type_name(PoseArray))
 _JOINT_STATE_QUEUE = 32  # so that a fast publisher does not crowd out a slow one
 
 
@@ -63,7 +61,7 @@ class SensorReader:
         runtime = self._runtime
         if self.inlet is None:
             publishers = runtime.node.get_publishers_info_by_topic(runtime.resolve(self.topic))
-            if not publishers or (self._poses_only and publishers[0].topic_type not in _POSES):
+            if not publishers or (self._poses_only and publishers[0].topic_type not in POSE_TYPES):
                 return
             package, _, name = publishers[0].topic_type.split("/")
             try:
@@ -91,7 +89,7 @@ class SensorReader:
         if not (messages := self._news(data, kind)):
             return False
         message, frame, values = messages[-1], self.frame, self.values
-        if kind in (*_POSES, POINT_CLOUD):
+        if kind in (*POSE_TYPES, POINT_CLOUD):
             assert frames is not None
             self._unplaced = message.header.frame_id
             if (place := frames.pose(message.header.frame_id, q, now)) is None:
@@ -101,7 +99,7 @@ class SensorReader:
             camera, frame = frame_of(message)
             frame = placed_cloud(frame, turn, origin) if kind == POINT_CLOUD else frame
             sensor = Sensor(self.topic, camera)
-        elif kind in _POSES:
+        elif kind in POSE_TYPES:
             sensor, values = placed_poses(self.topic, message, turn, origin)
         else:
             for message in messages:

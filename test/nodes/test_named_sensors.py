@@ -17,7 +17,7 @@ live = pytest.importorskip("live")
 from geometry_msgs.msg import Wrench
 from sensor_msgs.msg import JointState, MultiDOFJointState
 
-from bc_policy.nodes.number_columns import NumberColumns
+from bc_policy.data.number_columns import NumberColumns
 from bc_policy.nodes.sensors import SensorReader
 
 COLUMNS = "position.index", "position.thumb"

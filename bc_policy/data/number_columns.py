@@ -1,7 +1,11 @@
-"""Turns any message into named columns of numbers. Joints are told apart by name, not by place."""
+"""Turns any message, of rclpy or of `rosbags`, into named columns of numbers.
+
+Joints are told apart by name, not by place.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import MISSING, fields
 from itertools import islice
 from typing import Any
 
@@ -9,7 +13,7 @@ import numpy as np
 
 from bc_policy.control.sensors import MAX_COLUMNS
 
-_NO_READINGS = ("header", "layout")
+_NO_READINGS = ("header", "layout", "structure_needs_at_least_one_member")
 _NAME_LISTS = ("name", "joint_names", "interface_names")
 _LISTEN_S = 1.0  # for the joints of every publisher on a topic
 
@@ -18,11 +22,11 @@ def _numbers(
     value: Any, path: str = "", by_name: bool = True, names: Sequence[str] = ()
 ) -> Iterator[tuple[str, float]]:
     """Every number in a message, by its path. Covariances and text say nothing of the state."""
-    if isinstance(value, int | float | np.number):
+    if isinstance(value, int | float | np.number | np.bool_):
         yield path, float(value)
-    elif hasattr(value, "get_fields_and_field_types"):
+    elif (parts := _fields(value)) is not None:
         names = _names_in(value) or names
-        for field in value.get_fields_and_field_types():
+        for field in parts:
             if field not in _NO_READINGS and "covariance" not in field:
                 inner = f"{path}.{field}".lstrip(".")
                 yield from _numbers(getattr(value, field), inner, by_name, names)
@@ -31,6 +35,15 @@ def _numbers(
         named = by_name and len(value) <= len(names) and not path.endswith("points")
         for label, item in zip(names if named else range(len(value)), value):
             yield from _numbers(item, f"{path}.{label}", by_name, () if named else names)
+
+
+def _fields(value: Any) -> Iterable[str] | None:
+    """The names of a message's fields, or None for any other value."""
+    if hasattr(value, "get_fields_and_field_types"):
+        return value.get_fields_and_field_types()
+    if hasattr(value, "__msgtype__"):  # its constants are the fields that have a default
+        return [field.name for field in fields(value) if field.default is MISSING]
+    return None
 
 
 def _names_in(message: Any) -> Sequence[str]:

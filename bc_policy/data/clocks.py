@@ -28,6 +28,8 @@ def read_time(table: Table, options: ImportOptions) -> list[str]:
     if whole and part and not (table.columns[part] >= 1e9).any():
         table.columns[whole] = table.columns[whole] + table.columns.pop(part) * 1e-9
     clocks = [name for name in table.columns if name == whole or _is_clock(table, name)]
+    timed = (name for name in table.columns if split_unit(name)[1].quantity == "time")
+    clocks = clocks or [name for name in timed if _runs(table, name)]
     # Beside a clock that runs, others are durations or stamps that were never set.
     running = [name for name in clocks if _runs(table, name)] or clocks
     chosen = table.find([options.time]) if options.time else [] if options.rate else running

@@ -17,15 +17,25 @@ _MARKERS = {
     "neutral": "actual measured meas field state states obs observation value",
 }
 _ROLES = {word: role for role, words in _MARKERS.items() for word in words.split()}
-_AMBIGUOUS = {"u", "v", "current"}  # markers that are also found in the names of joints
+_AMBIGUOUS = {"u", "v"}  # markers that are also found in the names of joints
 JOINT_WORDS = {"joint", "joints", "j", "jnt", "axis"}
-SIDES = {"left", "right", "l", "r"}
+_YASKAWA = set("SLURBT")
+_SIDES = {"left", "right", "l", "r"}
+PARTS = re.compile(
+    r"base|waist|torso|shoulder|elbow|forearm|wrist|hip|knee|ankle|neck|lift|rail|slide|gantry|stage"
+)
+_MOTIONS = re.compile(r"pan|tilt|flex|roll|pitch|yaw|rotate|rotation|twist|upper|lower|arm")
 
 
 def words_of(heading: str) -> list[str]:
     """Return the words and numbers of a heading such as `jointVel_2`, in lower case."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", heading)
     return re.findall(r"[^\W\d_]+|\d+", spaced.lower())
+
+
+def is_plain(word: str) -> bool:
+    """Return whether the word is one that joints are commonly named with."""
+    return bool(word in _SIDES or PARTS.fullmatch(word) or _MOTIONS.fullmatch(word))
 
 
 @dataclass(frozen=True)
@@ -70,8 +80,6 @@ def parse_headings(headings: Collection[str], joints: Collection[str] = ()) -> d
             return False
         if tuple(other for other in key if other != word) in keys:
             return True
-        if word == "current":
-            return literal[heading].quantity != "position" and not JOINT_WORDS & set(words[1:])
         return words[0] == word and (len(key) == 1 or leading[word] > 1)
 
     return {
@@ -80,22 +88,39 @@ def parse_headings(headings: Collection[str], joints: Collection[str] = ()) -> d
     }
 
 
+def _is_numbered(heading: str) -> bool:
+    *before, last = words_of(heading) or [""]
+    return last.isdigit() and bool(JOINT_WORDS & set(before))
+
+
+def _is_present_joint(words: list[str]) -> bool:
+    """`current_joint_1` is where a joint is now, and `joint_1_current` is in amperes."""
+    return words[0] == "current" and bool(JOINT_WORDS & set(words))
+
+
 def _parse(heading: str, known: re.Pattern[str], literal: set[str]) -> Heading:
     """The words in `literal` are taken as a part of the joint's name."""
     bare, unit = (heading, Unit()) if known.fullmatch(heading) else split_unit(heading)
-    inside = set(words_of(unit.text))
-    if not unit.quantity and inside and inside <= {*_ROLES, *SIDES}:  # as in `elbow (target)`
-        bare, unit = f"{bare} {unit.text}", Unit()
+    bare = re.sub(r"\bjoint_states[/.]", "", bare)  # the topic, as PlotJuggler puts it
+    if unit.quantity in ("", "time") and (inside := words_of(unit.text)):
+        if all(word in _ROLES for word in inside):  # as in `elbow (target)`
+            bare, unit = f"{bare} {unit.text}", Unit()
+        elif all(map(is_plain, inside)) or (unit.text in _YASKAWA and _is_numbered(bare)):
+            bare, unit = heading, Unit()  # as in `Joint 1 (Base)`
+    words = words_of(bare)
+    if words[1:] == ["joint"] and _ROLES.get(words[0]) in ("other", "command"):
+        literal = {words[0]}  # as in `power_joint`, where no other word could be the name
     if name := known.search(bare):
         literal = literal | (set(words_of(name[0])) - set(words_of(known.sub(" ", bare, 1))))
     roles = {
         word: _ROLES[word] for word in words_of(bare) if word in _ROLES and word not in literal
     }
+    if "current" in roles and ("position" in roles.values() or _is_present_joint(words)):
+        roles["current"] = "neutral"
     stated = {*roles.values(), unit.quantity if unit.quantity != "position" else ""}
     pieces = re.split(r"([\s._/:]+)", bare)
     kept = [p + s for p, s in zip(pieces[::2], [*pieces[1::2], ""]) if p.lower() not in roles]
     joint = "".join(kept).strip(" ._/:")
-    words = words_of(bare)
     return Heading(
         next((role for role in ("other", "velocity", "position") if role in stated), ""),
         tuple(word for word, role in roles.items() if role == "command"),

@@ -23,6 +23,7 @@ from bc_policy.errors import InputError, listing
 
 MAX_CSV_BYTES = 2**29
 MAX_COLUMNS = 2000
+MAX_HEADING = 500  # characters
 
 _ENCODING = "utf-8-sig"
 _HEAD_LINES = 200
@@ -80,6 +81,10 @@ def _read_cells(file: TextIO) -> tuple[pd.DataFrame, str, bool]:
     if width > MAX_COLUMNS:
         raise InputError(f"It has {width} columns, and the limit is {MAX_COLUMNS}.")
     headings, first = _headings(rows, first)
+    if max(map(len, headings), default=0) > MAX_HEADING:
+        raise InputError(f"A heading is longer than the limit, {MAX_HEADING} characters.")
+    if len(headings) > MAX_COLUMNS:
+        raise InputError(f"It has {len(headings)} headings, and the limit is {MAX_COLUMNS}.")
     names = [*headings, *[""] * (width - len(headings))]
     mark = decimal_mark(filter(_NUMBER.fullmatch, chain(*rows[first:])), separator)
     frame = pd.read_csv(

@@ -6,16 +6,19 @@ from collections.abc import Collection
 
 import numpy as np
 
-from bc_policy.data.column_names import JOINT_WORDS, SIDES, Heading, parse_headings, words_of
+from bc_policy.data.column_names import (
+    JOINT_WORDS,
+    PARTS,
+    Heading,
+    is_plain,
+    parse_headings,
+    words_of,
+)
 from bc_policy.data.options import ImportOptions, is_gripper
 from bc_policy.data.table import Table
 from bc_policy.errors import InputError, listing
 
 _WHOLE_ARM = 6  # joints; beside so many that are headed alike, a doubtful column is not one more
-_PARTS = re.compile(
-    r"base|waist|torso|shoulder|elbow|forearm|wrist|hip|knee|ankle|neck|lift|rail|slide|gantry"
-)
-_MOTIONS = re.compile(r"pan|tilt|flex|roll|pitch|yaw|rotate|rotation|twist|upper|lower|arm")
 _BOOKKEEPING = re.compile(
     r"index|idx|frame|step|seq|id|sample|row|unnamed|reward|done|success|episode|time|timestamp"
     r"|stamp|date|count|counter|names?|notes?|comments?|label"
@@ -82,11 +85,20 @@ def _says_joint(heading: Heading) -> bool:
 
 
 def _names_part(heading: Heading) -> bool:
-    return any(map(_PARTS.fullmatch, heading.key))
+    return any(map(PARTS.fullmatch, heading.key))
 
 
 def _is_coordinate(heading: Heading) -> bool:
     return any(map(_COORDINATE.fullmatch, heading.key))
+
+
+def _has_other_axes(key: tuple[str, ...], keys: set[tuple[str, ...]]) -> bool:
+    return any(
+        (*key[:place], word[:-1] + axis, *key[place + 1 :]) in keys
+        for place, word in enumerate(key)
+        for axis in "xyz"
+        if _COORDINATE.fullmatch(word) and axis != word[-1]
+    )
 
 
 def _may_be_joint(heading: Heading, keys: set[tuple[str, ...]]) -> bool:
@@ -100,7 +112,7 @@ def _may_be_joint(heading: Heading, keys: set[tuple[str, ...]]) -> bool:
         return False
     if _says_joint(heading):
         return True
-    if _is_coordinate(heading):
+    if _is_coordinate(heading) and (len(key) == 1 or _has_other_axes(key, keys)):
         return _names_part(heading)
     of_pose = key[-1:] in (("roll",), ("pitch",), ("yaw",)) and (*key[:-1], "x") in keys
     if of_pose and not _names_part(heading):
@@ -130,29 +142,27 @@ def _state(
         joints = whole | {name for name, h in arm.items() if h.known or _is_extra_axis(h)}
     else:
         joints = {*stated, *(name for name, h in arm.items() if _names_part(h))}
-        doubtful = [name for name in arm if name not in joints and _is_signal(table, name, arm)]
+        unknown = _signals(table, {n: h for n, h in arm.items() if n not in joints}, arm)
         if not stated:
-            joints |= set(doubtful)
-        elif not any(h.known or h.quantity for h in stated.values()):
-            _refuse_doubtful(table, [name for name in found if name in joints | grippers], doubtful)
+            joints |= set(unknown)
+        if not any(heading.known for heading in stated.values()):
+            doubtful = _doubtful({name: parsed[name] for name in measured}, joints, unknown)
+            _refuse_doubtful(table, joints | grippers, doubtful, possible)
     return [name for name in found if name in joints or name in grippers]
-
-
-def _is_plain(word: str) -> bool:
-    """Whether the word is one that joints are commonly named with."""
-    return bool(word in SIDES or _PARTS.fullmatch(word) or _MOTIONS.fullmatch(word))
 
 
 def _without_attributes(columns: dict[str, Heading]) -> dict[str, Heading]:
     """Leave out such columns as `elbow_load` and `wrist_load`, beside `elbow` and `wrist`."""
     keys = {heading.key for heading in columns.values() if heading.key}
+    positions = {heading.key for heading in columns.values() if heading.quantity}
+    columns = {name: h for name, h in columns.items() if h.quantity or h.key not in positions}
     added = {
         name: word
         for name, h in columns.items()
         for place, word in enumerate(h.key)
         if h.key[:place] + h.key[place + 1 :] in keys
         and not (h.known or word.isdigit() or len(word) == 1)
-        and not (_is_plain(word) or is_gripper(word))
+        and not (is_plain(word) or is_gripper(word))
     }
     counts = Counter(added.values())
     return {name: h for name, h in columns.items() if counts[added.get(name, "")] < 2}
@@ -160,8 +170,9 @@ def _without_attributes(columns: dict[str, Heading]) -> dict[str, Heading]:
 
 def _whole_arms(columns: dict[str, Heading]) -> set[str]:
     """The columns of each large set that is headed alike. Sets that say `position` come first."""
-    counts = Counter(heading.markers for heading in columns.values())
-    whole = {name for name, h in columns.items() if counts[h.markers] >= _WHOLE_ARM}
+    forms = {name: (h.markers, "".join(h.key).isdigit()) for name, h in columns.items()}
+    counts = Counter(forms.values())
+    whole = {name for name, form in forms.items() if counts[form] >= _WHOLE_ARM}
     return {name for name in whole if columns[name].quantity} or whole
 
 
@@ -170,7 +181,7 @@ def _is_extra_axis(heading: Heading) -> bool:
     if heading.joint.lower().endswith("joint"):
         return True
     return _names_part(heading) and all(
-        _is_plain(word) or (word.isdigit() and not heading.quantity) for word in heading.key
+        is_plain(word) or (word.isdigit() and not heading.quantity) for word in heading.key
     )
 
 
@@ -178,22 +189,45 @@ def _has_numbers(table: Table, name: str) -> bool:
     return bool(np.isfinite(table.columns[name]).any())
 
 
-def _is_signal(table: Table, name: str, others: Collection[str]) -> bool:
-    """Whether a column holds numbers, and is no counter or flag among finer readings."""
-
-    def is_whole(column: str) -> bool:
-        return not (table.columns[column] % 1 > 0).any()
-
-    if not _has_numbers(table, name):
-        return False
-    with np.errstate(invalid="ignore"):
-        return not (is_whole(name) and table.changes(name)) or all(map(is_whole, others))
+def _signals(table: Table, names: Collection[str], among: Collection[str]) -> list[str]:
+    """The columns that hold numbers, and are no counters or flags among finer readings."""
+    fine = {name for name in among if (np.abs(np.modf(table.columns[name])[0]) > 0).any()}
+    return [
+        name
+        for name in names
+        if _has_numbers(table, name) and (name in fine or not fine or not table.changes(name))
+    ]
 
 
-def _refuse_doubtful(table: Table, joints: list[str], doubtful: list[str]) -> None:
-    if moving := [name for name in doubtful if table.changes(name)]:
-        both = [name for name in table.columns if name in (*joints, *doubtful)]
+def _doubtful(measured: dict[str, Heading], joints: set[str], unknown: list[str]) -> list[str]:
+    """The columns that may be the rest of an arm of which too few joints are found."""
+    marked = any(measured[name].quantity for name in joints)
+    doubtful = [
+        name
+        for name in unknown
+        if name not in joints and (not marked or any(map(is_plain, measured[name].key)))
+    ]
+    axes = [  # such as head_x, head_y and head_z, which may as well be a point
+        name
+        for name, h in measured.items()
+        if name not in joints
+        and not h.quantity
+        and len(h.key) > 1
+        and _is_coordinate(h)
+        and not any(word == "goal" or _PLACES.fullmatch(word) for word in h.key)
+    ]
+    completes = len(joints) < _WHOLE_ARM == len({*joints, *doubtful, *axes})
+    return doubtful + axes if joints and completes and not marked else doubtful
+
+
+def _refuse_doubtful(
+    table: Table, joints: set[str], doubtful: list[str], possible: Collection[str]
+) -> None:
+    if moving := [name for name in dict.fromkeys(doubtful) if table.changes(name)]:
+        wanted = {*joints, *doubtful}
+        sure, both = (",".join(n for n in table.columns if n in some) for some in (joints, wanted))
+        named = "" if wanted <= set(possible) else f" --joints '{both}'"
         raise InputError(
             f"The headings do not say whether these are joints: {listing(moving)}. If they are, "
-            f"add --state '{','.join(both)}'; if not, --state '{','.join(joints)}'."
+            f"add --state '{both}'{named}; if not, --state '{sure}'."
         )

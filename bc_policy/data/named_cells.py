@@ -29,7 +29,7 @@ def echo_headings(row: list[str]) -> list[str]:
 def name_columns(table: Table, names: list[str]) -> tuple[list[str], list[str]]:
     """Return what the columns `names` have become, and the joints that the cells name, if any."""
     for name in table.texts:
-        if _JOINT.fullmatch("".join(words_of(name))) and np.isnan(table.columns[name]).all():
+        if _JOINT.fullmatch("".join(words_of(name))):
             return _widen(table, name, [other for other in names if other != name])
     arrays: dict[str, dict[int, str]] = defaultdict(dict)
     for name in names:

@@ -37,10 +37,11 @@ def read_numbers(cells: pd.Series, mark: str) -> np.ndarray:
 
     `mark` is the file's decimal mark, which holds unless the column itself shows the other.
     """
-    text = cells.fillna("").astype(str).astype(object).str.strip().str.replace("−", "-")
+    rows, distinct = pd.factorize(cells.fillna("").astype(str))
+    text = pd.Series(distinct, dtype=object).str.strip().str.replace("−", "-")
     own, other = (text.str.fullmatch(_proof(m)).sum() for m in (mark, _OTHER_MARK[mark]))
     if other > own:
         mark = _OTHER_MARK[mark]
     grouped = text.str.fullmatch(_grouped(mark))
     text[grouped] = text[grouped].str.replace(rf"[^-\d{mark}]", "", regex=True)
-    return np.asarray(pd.to_numeric(text.str.replace(mark, "."), errors="coerce"), float)
+    return np.asarray(pd.to_numeric(text.str.replace(mark, "."), errors="coerce"), float)[rows]

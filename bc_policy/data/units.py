@@ -31,6 +31,9 @@ _POSITIONS = _spelt(  # to rad or m
         "cm centimetres centimeters": 1e-2,
         "um µm μm urad µrad μrad": 1e-6,
         "in inch inches": 0.0254,
+        "ft feet": 0.3048,
+        "arcmin": math.pi / 10800,
+        "arcsec": math.pi / 648000,
     }
 )
 _SPEEDS = {"rpm": math.pi / 30, "dps": math.pi / 180}  # to rad/s
@@ -38,7 +41,7 @@ _OTHERS = re.compile(r"n[ .·*-]?m|n|m?[av]|w|°c|degc|kg|hz|k?pa|bar|.+/s(ec)?(
 # These have no fixed size. "Grad" is a degree in German, and 0.9 of one in English.
 _UNSIZED = "tick ticks counts cnt pulse pulses steps cycles frames samples grad gon pct percent"
 # Outside brackets, these are more often a part of the name.
-_ALSO_WORDS = {"m", "in", "turn", "rev"}
+_ALSO_WORDS = {"m", "in", "turn", "rev", "ft", "feet"}
 
 _BRACKETS = re.compile(r"\s*[(\[{]\s*(?:in )?([^()\[\]{}]*[^\d\s()\[\]{}][^()\[\]{}]*)[)\]}]")
 _WORDS = "|".join(sorted({*_POSITIONS, *_SPEEDS, *_UNSIZED.split()} - _ALSO_WORDS))
@@ -78,6 +81,8 @@ def split_unit(heading: str) -> tuple[str, Unit]:
     if word := _WORD.search(_BRACKETS.sub(lambda match: "#" * len(match[0]), heading)):
         per = f"/{word[2]}{word[3] or ''}" if word[2] else ""
         found.append((word, read_unit(word[1] + per)))
+    if last := re.search(r"_(in|rev|ft)$", heading):  # a unit, or else the end of a name
+        found.append((last, Unit(last[1])))
     if not found:
         return heading, Unit()
     match, unit = max(found, key=lambda pair: bool(pair[1].quantity))

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,12 @@ def read(tmp_path):
         ("base_joint shoulder_joint elbow_joint wrist_pitch wrist_yaw wrist_roll", "battery"),
         ("joint_x joint_y joint_z tip_joint ee_joint", "joint_index"),
         ("shoulder_angle elbow wrist index_finger", "x y z roll pitch yaw"),
-        ("hip knee", "hip_load knee_load state_of_x"),
+        ("hip knee", "hip_load knee_load"),
+        ("base power_joint ref_joint elbow", ""),
+        ("turret boom bucket_x", ""),
+        ("Axis1(S) Axis2(L) Axis3(U) Axis4(Wrist)", ""),
+        ("current_joint_1 current_joint_2", "joint_1_current joint_2_current"),
+        (numbered("joint_{}"), "joint_distance"),
         ("q1 q2", "u1 u2 current_1 current_2 sensor"),
         (f"rail {numbered('J{}')} gripper", "wrist_x wrist_y wrist_z humidity cup_position"),
         (f"{numbered('left_q{}')} {numbered('right_q{}', 7)}", ""),
@@ -64,7 +70,7 @@ def read(tmp_path):
             f"{numbered('joint_control_output_{}')} {numbered('actual_TCP_pose_{}')}",
         ),
     ],
-    ids=range(16),
+    ids=range(21),
 )
 def test_joints_are_found_and_other_columns_that_move_are_named(read, joints, others):
     joints, others = joints.split(), others.split()
@@ -72,6 +78,18 @@ def test_joints_are_found_and_other_columns_that_move_are_named(read, joints, ot
     dataset, said = read([["time", *joints, *others]], TIME, values)
     assert dataset.episodes[0].q == pytest.approx(values[:, : len(joints)])
     assert all(name in said for name in others)
+
+
+@pytest.mark.parametrize(
+    "names", ["base shoulder elbow head_x head_y head_z", "a_pos b_pos c_pos roll pitch yaw"]
+)
+def test_what_may_be_the_rest_of_an_arm_is_asked_about(read, names):
+    table = [["time", *names.split()]], TIME, Q
+    with pytest.raises(InputError, match="whether these are joints") as refusal:
+        read(*table)
+    advice = re.findall(r"--(\w+) '(.*?)'", str(refusal.value).partition("if not")[0])
+    dataset, _ = read(*table, **{option: value.split(",") for option, value in advice})
+    assert dataset.episodes[0].q == pytest.approx(Q)
 
 
 def test_a_doubtful_column_is_asked_about_and_a_urdf_settles_it(read, tmp_path):

@@ -77,10 +77,13 @@ def align(
         )
     arrival, stamps, q, qd = joined_states(stream, joints)
     time, clock = (arrival - arrival[0]) * 1e-9, "each message's arrival"
-    states = States(joints, arrival, stamps, q, qd, wrapping(arm, [q]))
+    lost = np.broadcast_to(0.0, len(stamps))
+    if (stamps[1:] < stamps[:-1]).any():
+        lost = lost_time(((stamps - stamps[0]) * 1e9).astype(np.int64)) * 1e-9
+        stamps += lost
+    states = States(joints, arrival, stamps, q, qd, wrapping(arm, [q]), lost)
     if recording.metadata.get("clock") == "simulated" or not time[-1]:
-        time, clock = stamps - stamps[0], "the header stamps"
-        time = np.maximum.accumulate(time + lost_time((time * 1e9).astype(np.int64)) * 1e-9)
+        time, clock = np.maximum.accumulate(stamps - stamps[0]), "the header stamps"
     # Arrival times jitter, so velocities come from the header stamps if those rise throughout.
     fill_velocities(stamps - stamps[0] if (stamps[1:] > stamps[:-1]).all() else time, q, qd)
     action_topic = choose_action_topic(recording, action_topic, joints)

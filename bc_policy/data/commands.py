@@ -22,7 +22,8 @@ class States:
     """The states that commands are matched with.
 
     `arrival` is in ns, and `stamps` are the headers' in s. `q` and `qd` are N × joints, and
-    `wraps` says of each joint whether it is continuous.
+    `wraps` says of each joint whether it is continuous. `lost` is what was added to each stamp, in
+    s, to make up for setbacks of the controller's clock.
     """
 
     joints: list[str]
@@ -31,6 +32,7 @@ class States:
     q: np.ndarray
     qd: np.ndarray
     wraps: np.ndarray
+    lost: np.ndarray
 
     @cached_property
     def clock(self) -> np.ndarray:
@@ -121,8 +123,11 @@ def named_target(
     check_choice(f"joint on {topic}:", joint, stream.names)
     if topic in recording.trajectories:
         points = recording.trajectories[topic].points(joint)
+        lost = states.lost.take(np.searchsorted(states.arrival, points.came) - 1, mode="clip")
         points = points._replace(
-            came=states.on_clock(points.came), others=states.on_clock(points.others)
+            stamps=np.where(points.stamps == 0, 0, points.stamps + lost),
+            came=states.on_clock(points.came),
+            others=states.on_clock(points.others),
         )
         targets, since = sample(points, states.clock, q, bool(states.wraps[column]))
     else:

@@ -47,7 +47,7 @@ def import_bags(recordings: Iterable[Recording], options: ImportOptions) -> Impo
             f"{recording.name}: the time is {aligned.clock}; the state is {topic}, in {units}; "
             f"the action is {aligned.action_origin}."
         )
-        remarks = [*recording.remarks, *aligned.episode.notes]
+        remarks = list(recording.remarks)
         if len(takes) > 1:
             remarks.append("a new episode starts wherever the arm jumps as the clock goes back")
         used = [*dataset.joints, dataset.gripper.joint] if dataset.gripper else dataset.joints

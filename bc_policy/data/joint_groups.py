@@ -32,6 +32,8 @@ def joined_states(stream: JointStream, joints: list[str]) -> tuple[np.ndarray, .
     their newest reading, or NaN where that is stale.
     """
     arrival, stamps, q, qd = stream.read(joints)
+    live = slice(_live_rows(arrival, stamps, q))
+    arrival, stamps, q, qd = arrival[live], stamps[live], q[live], qd[live]
     for group in stream.groups(joints)[1:]:
         times, _, positions, velocities = stream.read(group)
         fill_velocities((times - times[0]) * 1e-9, positions, velocities)
@@ -42,6 +44,15 @@ def joined_states(stream: JointStream, joints: list[str]) -> tuple[np.ndarray, .
         q[:, columns] = np.where(fresh[:, None], positions[newest], np.nan)
         qd[:, columns] = np.where(fresh[:, None], velocities[newest], np.nan)
     return arrival, stamps, q, qd
+
+
+def _live_rows(arrival: np.ndarray, stamps: np.ndarray, q: np.ndarray) -> int:
+    """The number of rows before a driver froze, and only repeated its last message."""
+    news = np.flatnonzero(stamps[1:] != stamps[:-1]) + 1
+    if not len(news) or arrival[-1] - arrival[news[-1]] <= _SILENT_S * 1e9:
+        return len(stamps)
+    tail = np.nan_to_num(q[news[-1] :])
+    return int(news[-1]) + 1 if (tail == tail[0]).all() else len(stamps)
 
 
 def early_ends(

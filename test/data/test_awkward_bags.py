@@ -159,3 +159,24 @@ def test_what_unpacks_to_far_too_much_is_refused(cli, monkeypatch, where):
     else:
         bags.write_bag(path, [(0, "/joint_states", (messages.JOINT_STATE, packed))])
     assert "1000 times its size" in cli.refused("import", path, "-o", "demos")
+
+
+def test_a_frozen_drivers_repeats_are_no_frames(cli):
+    (episode,) = episodes_of(STATES + [(t + 2, *STATES[-1][1:]) for t in TIMES])
+    assert np.array_equal(episode.q, TRUE_Q) and "stop 2.0 s before" in episode.notes[0]
+
+
+def test_stamped_trajectories_keep_their_meaning_after_a_setback(cli):
+    def entries(back):
+        for t, q in zip(TIMES, TRUE_Q):
+            stamp = 100 + t - back * (t > 1.005)
+            yield t, "/joint_states", bags.joint_state("ab", q, stamp=stamp)
+            points = [(ahead, bags.swing(t + ahead)[0]) for ahead in (0.02, 0.1)]
+            yield t + 0.002, "/arm/joint_trajectory", bags.trajectory("ab", points, stamp)
+
+    steady, set_back = (
+        bc_policy.load_dataset(bags.write_bag(Path(f"{back}.mcap"), entries(back))).episodes[0]
+        for back in (0, 1)
+    )
+    assert steady.target[1:] == pytest.approx(TRUE_Q[1:], abs=0.05)
+    assert set_back.target[1:] == pytest.approx(steady.target[1:], abs=1e-4)

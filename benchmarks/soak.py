@@ -69,7 +69,7 @@ def main() -> None:
 
         with episode_files(folder / "demos")[0].open("rb") as file:
             logged = make_reader(file).iter_messages(
-                topics=[f"{graph.namespace}/joint_states"], log_time_order=False
+                topics=[f"/bc_policy_log{graph.namespace}/joint_states"], log_time_order=False
             )
             kept = sum(began <= message.publish_time < ended for _, _, message in logged)
         sent = np.fromfile(folder / "sent", np.int64)

@@ -1,4 +1,4 @@
-"""Make a dataset of bags, LeRobot or HDF5 sets, CSV files, or plain matrices."""
+"""Make a dataset of bags, LeRobot, HDF5 or zarr sets, CSV files, or plain matrices."""
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -52,7 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--state": "the state's joints, columns or arrays; columns also by number, as in 1-7",
         "--action": "the action's columns or arrays; in a bag, the joints of a command array",
         "--joints": "new names for the state's joints, such as the URDF's",
-        "--sensors": "a bag's topics of poses, keypoints, images or clouds; or LeRobot's videos",
+        "--sensors": "a bag's topics for the policy to see; or the cameras of other sources",
     }.items():
         add(option, type=names, default=[], metavar="A,B,…", help=meaning)
     for option, (choices, meaning) in {

@@ -27,7 +27,7 @@ from bc_policy.errors import InputError, check_choice, listing
 
 def import_bags(recordings: Iterable[Recording], options: ImportOptions) -> Imported:
     options.refuse(
-        ["time", "time_unit", "rate", "episode", "layout", "action_kind"],
+        ["time", "time_unit", "rate", "episode", "layout", "action_kind", "max_speed"],
         "a bag has its own times and kinds of message",
     )
     if options.units == "other" or options.of_servos:

@@ -87,6 +87,12 @@ class Imported:
     dataset: Dataset | Matrices
     taken: list[str] = field(default_factory=list)
 
+    @property
+    def omissions(self) -> list[str]:
+        """The remarks among those lines on columns, joints and cameras that were not taken."""
+        remarks = (remark for line in self.taken for remark in line.rstrip(".").split("; "))
+        return [f"On import, {text}." for text in dict.fromkeys(remarks) if "left out" in text]
+
 
 def is_gripper(name: str) -> bool:
     """Grippers come in units of their own, so they neither tell an arm's units nor share them."""

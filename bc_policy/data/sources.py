@@ -38,6 +38,7 @@ _COLUMN_OPTIONS = (
     "time",
     "time_unit",
     "episode",
+    "max_speed",
 )
 _Track = Callable[[list[Any], str], Iterable[Any]]
 _STILL_SHARE = 0.005  # of the widest column's range, where units are not known
@@ -50,7 +51,8 @@ def open_dataset(path: PathLike) -> Dataset | Matrices:
     if folder.is_dataset(source):
         data = folder.read_dataset(source)
     else:
-        data = _import_all(sources, notes, ImportOptions(), _untracked).dataset
+        imported = _import_all(sources, notes, ImportOptions(), _untracked)
+        data, notes = imported.dataset, [*imported.omissions, *notes]
         if isinstance(data, Dataset):
             data.episodes = [episode.widened() for episode in data.episodes]
     return replace(data, notes=[*data.notes, *notes]) if notes else data

@@ -27,6 +27,7 @@ _EXTRAS = {
     "pyarrow": "formats",
     "rclpy": "ros",
     "torch": "torch",
+    "zarr": "formats",
 }
 
 

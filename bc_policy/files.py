@@ -20,7 +20,15 @@ MAX_ARRAY_BYTES = 8 * 2**30
 _ROWS_A_BLOCK = 8192
 _GLANCE_BYTES = 8192  # enough to recognise a file by
 # What NumPy and zipfile raise on a file that is damaged or of another kind.
-DAMAGED_ARRAY = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
+DAMAGED_ARRAY = (
+    ValueError,
+    EOFError,
+    MemoryError,
+    OverflowError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
+from bc_policy.cli._outputs import NEW_FOLDER, check_output
 from bc_policy.cli._progress import progress
 from bc_policy.cli.common import (
     Result,
@@ -102,16 +103,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Result:
     from dataclasses import fields, replace
 
+    from bc_policy.data.checks.findings import findings
     from bc_policy.data.episode import Dataset
-    from bc_policy.data.folder import check_vacant, write_dataset
+    from bc_policy.data.folder import write_dataset
     from bc_policy.data.sources import ImportOptions, import_sources
-    from bc_policy.report.findings import findings
+    from bc_policy.files import staged
 
-    check_vacant(arguments.output)
+    check_output(arguments.output, NEW_FOLDER, arguments)
     options = ImportOptions(**{f.name: getattr(arguments, f.name) for f in fields(ImportOptions)})
     imported = import_sources(arguments.sources, options, progress)
     dataset = imported.dataset
-    write_dataset(dataset, arguments.output)
+    with staged(arguments.output, over_folder=arguments.force) as draft:
+        write_dataset(dataset, draft)
     found = []
     if dataset.frames > _DIAGNOSED_FRAMES:
         imported.taken.append(f"To check it: {command('bc_policy', 'inspect', arguments.output)}")

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bc_policy.control.inputs import Inputs
-from bc_policy.control.limits import Vector
 from bc_policy.control.policy import Policy
 from bc_policy.control.rollout import IdealPlant, Judge, Sight, Trial, roll_out
+from bc_policy.control.states import Vector
 from bc_policy.control.step import Controller
 from bc_policy.learn.samples import Lesson
 

@@ -11,6 +11,7 @@ from bc_policy.control.plugins import custom_features
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import cameras_of
 from bc_policy.data.angles import unwrapped, wrapping
+from bc_policy.data.checks.quick import quick_findings
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.data.sources import open_dataset
 from bc_policy.errors import InputError, check_choice
@@ -25,6 +26,8 @@ from bc_policy.learn.samples import Lesson, lesson_of, setting_of, usable_episod
 from bc_policy.learn.servo import fit_servo
 from bc_policy.learn.stability import spectral_radius
 from bc_policy.learn.textbook import fit_textbook
+
+MAX_COLUMNS = 4096  # a fit holds several squares of this size
 
 _ROWS_A_BLOCK = 8192
 
@@ -70,6 +73,11 @@ def train(
 def _fit_matrices(
     policy: Policy, data: Matrices, preset: str | None, options: Options
 ) -> tuple[Policy, Fit]:
+    if (columns := data.states.shape[1] + data.actions.shape[1]) > MAX_COLUMNS:
+        raise InputError(
+            f"The states and actions have {columns} columns, and training takes at most "
+            f"{MAX_COLUMNS}. Reduce them first; pictures belong in `--sensors`."
+        )
     inputs, width = policy.features_of(data.states), data.states.shape[1]
     policy.features.added = added = inputs.shape[1] - width
     _check_finite(policy, inputs[:, width:])
@@ -83,6 +91,7 @@ def _fit_matrices(
     policy.training = {"details": fit.details}
     if added or fit.moments is None:
         fit.moments = Moments.of(data.states, data.actions)
+    fit.notes[:0] = quick_findings(data, fit.moments.low, fit.moments.high)
     low, high = fit.moments.low[:width], fit.moments.high[:width]
     policy.familiar = familiar_columns(low, high, policy.inputs, len(data.episode_ends))
     return policy, fit
@@ -91,6 +100,8 @@ def _fit_matrices(
 def _fit_arm(
     blank: Policy, data: Dataset, preset: str | None, options: Options
 ) -> tuple[Policy, Fit, Matrices]:
+    from bc_policy.data.checks.findings import findings  # slow to load, and matrices do without
+
     episodes, notes = usable_episodes(data)
     continuous = np.flatnonzero(wrapping(data, [episode.q for episode in episodes])).tolist()
     if continuous:
@@ -122,7 +133,8 @@ def _fit_arm(
     if all(np.isfinite(array).all() for layer in policy.network.layers for array in layer):
         fit.summary["spectral_radius"] = spectral_radius(policy, lessons)
     policy.familiar = familiar_poses(policy, lessons)
-    fit.notes[:0], fit.moments = notes, None  # any were of its features
+    fit.notes[:0] = dict.fromkeys([*notes, *findings(data)])
+    fit.moments = None  # any were of its features
     return policy, fit, _rows(lessons)
 
 

@@ -105,7 +105,7 @@ class Drive:
             read(now)
         except InputError as error:
             if not self.controller.running:
-                self._log.error(str(error), throttle_duration_sec=2.0)
+                self._log.error(str(error), repeated=True)
             self.controller.stop(str(error).rstrip("."), fault=True)
 
     def _follow_clock(self, monotonic: float, now: float) -> None:

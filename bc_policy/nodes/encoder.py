@@ -15,10 +15,10 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from bc_policy.control.inputs import STATE_TIMEOUT_S
 from bc_policy.control.policy import Policy
 from bc_policy.control.policy_file import load_policy
 from bc_policy.control.sensors import CLOUD, cameras_of
+from bc_policy.control.states import STATE_TIMEOUT_S
 from bc_policy.errors import InputError
 from bc_policy.nodes.frames import Frames
 from bc_policy.nodes.inlets import Inlet

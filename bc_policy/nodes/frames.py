@@ -4,8 +4,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from bc_policy.control.limits import Vector
 from bc_policy.control.robot import Robot
+from bc_policy.control.states import Vector
 from bc_policy.errors import InputError
 from bc_policy.nodes.runtime import Runtime
 from bc_policy.nodes.tf_listener import TfListener

@@ -23,7 +23,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
-from bc_policy.errors import InputError, check_choice
+from bc_policy.errors import InputError, check_choice, printable
 from bc_policy.nodes.pacing import ENDING_SIGNALS, Every, Phase, ticks
 from bc_policy.nodes.parameters import PARAMETERS, settings_for
 from bc_policy.nodes.transport import without_shared_memory
@@ -42,6 +42,26 @@ class Polled(ReentrantCallbackGroup):
 
     def can_execute(self, entity: object) -> bool:
         return False
+
+
+class _Log:
+    """A node's logger, through which names from files and topics reach a terminal as text."""
+
+    def __init__(self, logger: Any) -> None:
+        self._logger = logger
+
+    def info(self, message: str) -> None:
+        self._logger.info(printable(message))
+
+    def warning(self, message: str) -> None:
+        self._logger.warning(printable(message))
+
+    def error(self, message: str, repeated: bool = False) -> None:
+        """Of `repeated` messages, one is logged every two seconds."""
+        if repeated:
+            self._logger.error(printable(message), throttle_duration_sec=2.0)
+        else:
+            self._logger.error(printable(message))
 
 
 class Runtime:
@@ -64,7 +84,7 @@ class Runtime:
             raise InputError(f"ROS could not start: {error}") from error
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
-        self.log = self.node.get_logger()
+        self.log = _Log(self.node.get_logger())
         self.settings = SimpleNamespace()
         self.ending = ""  # why the process is to end
         self.simulated_time: bool = self.node.get_parameter("use_sim_time").value

@@ -11,10 +11,9 @@ from typing import Any
 
 from rclpy.serialization import deserialize_message
 
-from bc_policy.control.inputs import STATE_TIMEOUT_S
-from bc_policy.control.limits import Vector
 from bc_policy.control.sensors import MAX_COLUMNS, NUMBERS, Sensor
 from bc_policy.control.setting import NOTHING
+from bc_policy.control.states import STATE_TIMEOUT_S, Vector
 from bc_policy.data.camera_messages import CAMERA_TYPES, POINT_CLOUD, frame_of, placed_cloud
 from bc_policy.data.messages import JOINT_STATE, POSE_TYPES, JointLayouts, decode
 from bc_policy.data.number_columns import NumberColumns

@@ -8,12 +8,12 @@ import time
 from rclpy.qos import DurabilityPolicy
 from sensor_msgs.msg import JointState
 
-from bc_policy.control.inputs import STATE_TIMEOUT_S
 from bc_policy.control.policy import Policy
 from bc_policy.control.policy_file import load_policy
 from bc_policy.control.robot import Robot
 from bc_policy.control.sensors import on_topics
 from bc_policy.control.spaces import JointTorque
+from bc_policy.control.states import STATE_TIMEOUT_S
 from bc_policy.errors import InputError, listing
 from bc_policy.nodes.inlets import Inlet
 from bc_policy.nodes.joint_states import JointTracker

@@ -5,14 +5,14 @@ import numpy as np
 from bc_policy.control.sensors import sensor_names
 from bc_policy.control.spaces import SPACES
 from bc_policy.data.angles import unwrapped
+from bc_policy.data.checks.naming import episode_names, named_tables, timed_episodes
+from bc_policy.data.checks.thinning import at_most, whole
+from bc_policy.data.checks.timing import rate_of
 from bc_policy.data.episode import Dataset, Episode, Matrices
 from bc_policy.errors import counted
 from bc_policy.report import data_plots
-from bc_policy.report.checks.timing import rate_of
-from bc_policy.report.naming import episode_names, named_tables, timed_episodes
 from bc_policy.report.page import Page
 from bc_policy.report.panels import MAX_PANELS
-from bc_policy.report.thinning import at_most, whole
 from bc_policy.report.units import sensor_units, space_units, with_units
 
 _MAX_DRAWN = 50  # episodes

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter
 
+from bc_policy.data.checks.thinning import last_goal, thinned, whole
 from bc_policy.data.episode import Episode, gap_threshold
 from bc_policy.report.panels import MAX_PANELS, label, panels
-from bc_policy.report.thinning import last_goal, thinned, whole
 
 if TYPE_CHECKING:
     from bc_policy.control.robot import Robot

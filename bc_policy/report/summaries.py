@@ -6,10 +6,10 @@ from typing import Any
 from bc_policy.control.network import COSINE
 from bc_policy.control.policy import Policy
 from bc_policy.control.sensors import CAMERA_KINDS, Sensor
+from bc_policy.data.checks.timing import rate_of
 from bc_policy.data.episode import Dataset, Matrices
 from bc_policy.errors import counted, listing
 from bc_policy.learn.stability import NEUTRAL, is_stable
-from bc_policy.report.checks.timing import rate_of
 from bc_policy.report.units import (
     input_units,
     output_units,
@@ -41,7 +41,7 @@ def _sensor_line(sensor: Sensor) -> str:
 
 
 def describe_data(data: Dataset | Matrices) -> Summary:
-    from bc_policy.report.findings import findings  # slow to load, and `train` does without
+    from bc_policy.data.checks.findings import findings  # slow to load
 
     lines = [f"{counted(len(data.episodes), 'episode')}, {data.frames} frames."]
     joints: list[str] = []

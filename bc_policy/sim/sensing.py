@@ -6,11 +6,11 @@ import numpy as np
 
 from bc_policy.control import encoder
 from bc_policy.control.inputs import Inputs
-from bc_policy.control.limits import Vector
 from bc_policy.control.policy import Policy
 from bc_policy.control.rollout import Trial
 from bc_policy.control.sensors import cameras_of, position_columns
 from bc_policy.control.setting import NOTHING
+from bc_policy.control.states import Vector
 from bc_policy.sim.arm import SimulatedArm
 from bc_policy.sim.camera import Camera
 from bc_policy.sim.drawing import Moment

@@ -5,8 +5,8 @@ import pytest
 from bc_policy import InputError
 from bc_policy.data.align import align
 from bc_policy.data.bag import read_bag
+from bc_policy.data.checks.findings import findings
 from bc_policy.data.episode import Dataset
-from bc_policy.report.findings import findings
 from bc_policy.sim.tasks import make_task
 
 TIMES = np.arange(200) / 100

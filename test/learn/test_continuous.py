@@ -32,7 +32,7 @@ def taught(robot, ready, starts, urdf=True, **options):
 @pytest.mark.parametrize("urdf", [True, False])
 def test_episodes_on_either_side_of_pi_are_one_motion(task, robot, urdf):
     policy = taught(robot, task.ready, [3.13, -3.13, 3.12, -3.14], urdf)
-    assert policy.training["episodes"] == 4 and not policy.training["notes"]
+    assert policy.training["episodes"] == 4 and "left out" not in " ".join(policy.training["notes"])
 
 
 @pytest.mark.parametrize("kind", ["velocity", "trajectory"])

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import bc_policy
 from bc_policy.control.setting import Gripper
 from bc_policy.control.spaces import SPACES
+from bc_policy.data.checks.findings import findings
+from bc_policy.data.checks.thinning import rows_of
 from bc_policy.data.episode import Dataset, Episode, Matrices
-from bc_policy.report.findings import findings
-from bc_policy.report.thinning import rows_of
 from bc_policy.sim.runs import as_dataset, demonstrate
 from bc_policy.sim.tasks import make_task
 

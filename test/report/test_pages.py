@@ -14,9 +14,9 @@ from bc_policy.control.policy import Policy
 from bc_policy.control.scene_features import SceneFeatures
 from bc_policy.control.sensors import NUMBERS, Sensor
 from bc_policy.control.setting import Gripper, Setting
+from bc_policy.data.checks.thinning import rows_of
 from bc_policy.data.folder import write_dataset
 from bc_policy.report.summaries import describe_policy
-from bc_policy.report.thinning import rows_of
 
 pytest.importorskip("matplotlib")
 

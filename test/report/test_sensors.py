@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bc_policy.control.sensors import NUMBERS, Sensor
-from bc_policy.report.findings import findings
+from bc_policy.data.checks.findings import findings
 from bc_policy.sim.runs import as_dataset, demonstrate
 from bc_policy.sim.tasks import make_task
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bc_policy.data.checks import Fault, told
+from bc_policy.data.checks.motion import idle_steps, mostly_idle
+from bc_policy.data.checks.naming import episode_names, named_tables
+from bc_policy.data.checks.outliers import farthest, usual_range
+from bc_policy.data.checks.thinning import at_most
 from bc_policy.data.episode import Matrices
 from bc_policy.errors import listing
-from bc_policy.report.checks import Fault, told
-from bc_policy.report.checks.motion import idle_steps, mostly_idle
-from bc_policy.report.checks.outliers import farthest, usual_range
-from bc_policy.report.naming import episode_names, named_tables
-from bc_policy.report.thinning import at_most
 
 _SAMPLE_ROWS, _IDLE_ROWS, _GLANCED_ROWS = 5000, 256, 16
 _GOLDEN = 0.6180339887498949

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.spaces import SPACES
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import at_most, whole
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode
 from bc_policy.data.glitches import short_way
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import at_most, whole
 
 _BLOCK_ROWS = 50_000
 _ABRUPT = 10.0  # a jump is this many times the steps two rows before and after it

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from bc_policy.data.angles import unwrapped
+from bc_policy.data.checks import Fault, matrices, told
+from bc_policy.data.checks.agreement import opposed_actions, other_routes, track_of
+from bc_policy.data.checks.columns import still_columns
+from bc_policy.data.checks.commands import command_faults
+from bc_policy.data.checks.goals import missed_goals
+from bc_policy.data.checks.motion import idle_arm, idle_faults, pose_faults
+from bc_policy.data.checks.offsets import offset_faults
+from bc_policy.data.checks.outliers import odd_episodes, spike_faults
+from bc_policy.data.checks.scales import unit_faults
+from bc_policy.data.checks.sensors import missing_sensors, still_sensors
+from bc_policy.data.checks.thinning import rows_of, thinned, whole
+from bc_policy.data.checks.timing import rates_of, timing_faults
 from bc_policy.data.episode import Dataset, Episode, Matrices, gap_threshold
-from bc_policy.report.checks import Fault, matrices, told
-from bc_policy.report.checks.agreement import opposed_actions, other_routes, track_of
-from bc_policy.report.checks.columns import still_columns
-from bc_policy.report.checks.commands import command_faults
-from bc_policy.report.checks.goals import missed_goals
-from bc_policy.report.checks.motion import idle_arm, idle_faults, pose_faults
-from bc_policy.report.checks.offsets import offset_faults
-from bc_policy.report.checks.outliers import odd_episodes, spike_faults
-from bc_policy.report.checks.scales import unit_faults
-from bc_policy.report.checks.sensors import missing_sensors, still_sensors
-from bc_policy.report.checks.timing import rates_of, timing_faults
-from bc_policy.report.thinning import rows_of, thinned, whole
 
 _RATE = 125.0  # Hz; most checks see no more than this,
 _MAX_ROWS = 40_000  # and no more than this many rows of an episode

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.sensors import CAMERA_KINDS, NUMBERS, sensor_spans
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import whole
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode, newest_rows
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import whole
 
 _MISSING_SHARE = 0.5  # of the frames
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.spaces import POSITION_LEAD_S, SPACES, JointPosition, JointVelocity
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import rows_of, whole
 from bc_policy.data.episode import Dataset, Episode
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import rows_of, whole
 
 _MIN_ROWS = 20
 _WINDOW_ROWS = 2000

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import every, thinned
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode, gap_threshold
 from bc_policy.data.glitches import short_way
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import every, thinned
 
 _IDLE_S = 3.0
 _IDLE_STEP_S, _SHORT_STEP_S = 0.25, 0.1

@@ -13,10 +13,10 @@ from scipy.spatial.distance import cdist
 
 from bc_policy.control.sensors import sensor_spans
 from bc_policy.control.spaces import JointVelocity
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import rows_of, thinned, whole
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.data.glitches import short_way
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import rows_of, thinned, whole
 
 POINTS = 40  # of each episode
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.spaces import JointPosition, JointVelocity
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.motion import usual_speed
+from bc_policy.data.checks.thinning import every, last_goal
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.data.glitches import short_way
-from bc_policy.report.checks import Fault
-from bc_policy.report.checks.motion import usual_speed
-from bc_policy.report.thinning import every, last_goal
 
 _MAX_RAD = 6 * np.pi
 _PAST_LIMIT = 0.1  # rad or m

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.spaces import POSITION_LEAD_S
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.agreement import POINTS, Track, opposed_actions
+from bc_policy.data.checks.commands import lag_faults, saturation
+from bc_policy.data.checks.motion import idle_faults
+from bc_policy.data.checks.naming import episode_names, named_tables, timed_episodes
+from bc_policy.data.checks.outliers import usual_range
+from bc_policy.data.checks.quick import copy_faults, idle_rows, outlier_faults
+from bc_policy.data.checks.thinning import at_most, rows_of
+from bc_policy.data.checks.timing import rates_of, timing_faults
 from bc_policy.data.episode import Matrices, gap_threshold
 from bc_policy.errors import listing
-from bc_policy.report.checks import Fault
-from bc_policy.report.checks.agreement import POINTS, Track, opposed_actions
-from bc_policy.report.checks.commands import lag_faults, saturation
-from bc_policy.report.checks.motion import idle_faults
-from bc_policy.report.checks.outliers import usual_range
-from bc_policy.report.checks.quick import copy_faults, idle_rows, outlier_faults
-from bc_policy.report.checks.timing import rates_of, timing_faults
-from bc_policy.report.naming import episode_names, named_tables, timed_episodes
-from bc_policy.report.thinning import at_most, rows_of
 
 _SAMPLE_ROWS = 5000
 _SAME = 0.02  # of an episode's extent; close, as any column may be the one that matters

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.sensors import sensor_names, sensor_spans
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import last_goal, last_known
 from bc_policy.data.episode import Dataset, Episode
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import last_goal, last_known
 
 _MISSED_M = 0.05
 _REMEDY = "Drop the episode if it failed; otherwise check the goal's frame and the tip link"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bc_policy.control.spaces import Twist
+from bc_policy.data.checks import Fault
 from bc_policy.data.episode import STILL_RANGE, Dataset, Episode
 from bc_policy.errors import listing
-from bc_policy.report.checks import Fault
 
 
 def still_columns(dataset: Dataset, episodes: list[Episode]) -> Iterator[Fault]:

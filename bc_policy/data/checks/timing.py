@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bc_policy.data.checks import Fault
+from bc_policy.data.checks.thinning import whole
 from bc_policy.data.episode import Episode
-from bc_policy.report.checks import Fault
-from bc_policy.report.thinning import whole
 
 _SLOW_HZ = 9.0  # just under 10 Hz, which is common and works
 _SLOW_SHARE = 0.4  # of the other episodes' rate

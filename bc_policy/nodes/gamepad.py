@@ -50,9 +50,7 @@ class Gamepad:
             or len(joy.buttons) <= _RIGHT
             or not math.isfinite(sum(joy.axes))
         ):
-            self._log.error(
-                "joy does not have game_controller_node's layout.", throttle_duration_sec=5.0
-            )
+            self._log.error("joy does not have game_controller_node's layout.", repeated=True)
             return
         held = {button for button, value in enumerate(joy.buttons) if value}
         before = held if self._held is None else self._held  # held from the start is not a press

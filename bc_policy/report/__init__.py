@@ -1,1 +1,1 @@
-"""What users read and look at: findings and plots."""
+"""What users read and look at: summaries, pages and plots."""

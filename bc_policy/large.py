@@ -48,6 +48,18 @@ def gathered(table: np.ndarray, parts: Iterable[slice]) -> np.ndarray:
     return np.concatenate(copies)
 
 
+def picked(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Rows from all over a table. Each may map megabytes, so those are freed on the way."""
+    if not is_mapped(table):
+        return table[rows]
+    order, result = np.argsort(rows), np.empty((len(rows), table.shape[1]), table.dtype)
+    regions = rows[order] * table[:1].nbytes // MAPPED_BYTES
+    for near in np.split(order, np.flatnonzero(np.diff(regions)) + 1):
+        result[near] = table[rows[near]]
+        _release(table)
+    return result
+
+
 def mapped_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
     """An array of an .npz archive: in place, or if it is compressed, from a temporary file."""
     arrays = np.lib.format

@@ -91,7 +91,7 @@ def _fit_matrices(
     policy.training = {"details": fit.details}
     if added or fit.moments is None:
         fit.moments = Moments.of(data.states, data.actions)
-    fit.notes[:0] = quick_findings(data, fit.moments.low, fit.moments.high)
+    fit.notes += quick_findings(data, fit.moments.low, fit.moments.high)
     low, high = fit.moments.low[:width], fit.moments.high[:width]
     policy.familiar = familiar_columns(low, high, policy.inputs, len(data.episode_ends))
     return policy, fit
@@ -133,7 +133,7 @@ def _fit_arm(
     if all(np.isfinite(array).all() for layer in policy.network.layers for array in layer):
         fit.summary["spectral_radius"] = spectral_radius(policy, lessons)
     policy.familiar = familiar_poses(policy, lessons)
-    fit.notes[:0] = dict.fromkeys([*notes, *findings(data)])
+    fit.notes = list(dict.fromkeys([*notes, *fit.notes, *findings(data)]))
     fit.moments = None  # any were of its features
     return policy, fit, _rows(lessons)
 

@@ -12,7 +12,7 @@ from bc_policy.data.episode import Matrices
 from bc_policy.errors import listing
 from bc_policy.large import blocks, picked
 
-_SAMPLE_ROWS, _IDLE_ROWS, _GLANCED_ROWS = 5000, 256, 16
+_SAMPLE_ROWS, _IDLE_ROWS, _GLANCED_ROWS = 5000, 128, 8
 _BLOCK_NUMBERS = 2**20
 _GOLDEN = 0.6180339887498949
 _COPY = 1e-4  # of an action's range
@@ -76,7 +76,7 @@ def idle_rows(data: Matrices) -> Iterator[Fault]:
 
 def may_have_outliers(data: Matrices, low: np.ndarray, high: np.ndarray) -> bool:
     """Whether the ranges of the states and actions lie far beyond those of a few rows."""
-    some = _spread(data, 4 * _GLANCED_ROWS)
+    some = _spread(data, 8 * _GLANCED_ROWS)
     rows = np.sort(np.hstack((picked(data.states, some), picked(data.actions, some))), axis=0)
     usual = rows[-1 - len(rows) // 8] - rows[len(rows) // 8]
     return bool((high - low > _FAR * usual).any())

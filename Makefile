@@ -18,7 +18,7 @@ demo: venv
 	$(BIN)/bc_policy demo
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -p xdist.plugin -n logical --maxprocesses 4 -m "not realtime"
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -p xdist.plugin -n logical --maxprocesses 4 --dist worksteal -m "not realtime"
 	$(BIN)/python -m pytest -m realtime
 
 lint: venv

@@ -69,6 +69,8 @@ def run_program(name: str, program: Callable[[], int]) -> int:
         return EXIT_INTERRUPTED
     except InputError as error:
         message = str(error)
+    except MemoryError as error:
+        message = f"There is not enough memory for this input. {error}".strip()
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
         if error.errno in _NO_ROOM:

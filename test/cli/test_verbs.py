@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.errors import run_program
 
 
 @pytest.fixture
@@ -109,3 +110,8 @@ def test_the_demo_on_real_nodes(cli):
     assert result["ros"] and result["success_rate"] == 1
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
     assert cli.ok("inspect", Path(result["folder"], "demos"))["episodes"] == 3
+
+
+def test_running_out_of_memory_is_one_message(capsys):
+    assert run_program("verb", lambda: len(bytearray(2**60))) == 2
+    assert capsys.readouterr().err == "verb: There is not enough memory for this input.\n"

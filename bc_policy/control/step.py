@@ -189,12 +189,13 @@ class Controller:
             return None
         if inputs.q is not self.states.reading.q:
             self.states.add(inputs.state_time, inputs.q, inputs.qd)
-        elapsed, self._last_step, self._closure = now - self._last_step, now, inputs.gripper
+        elapsed, self._last_step = now - self._last_step, now
         if not 0 <= elapsed <= LATE_S:
             self.stop(f"the control loop stalled for {elapsed:.2f} s", fault=True)
         elif problem := self._input_problem(now, inputs) or self._look(now):
             self.stop(problem, fault=True)
         else:
+            self._closure = inputs.gripper  # not from a state that is at fault
             request, q = self._choose(now, elapsed, inputs), self.states.reading.q
             if not math.isfinite(sum(request)):
                 self.stop(f"the {self.source} action is not finite", fault=True)

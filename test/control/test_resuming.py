@@ -54,3 +54,13 @@ def test_with_nothing_left_in_the_fingers_it_says_that_it_begins_anew(carrying):
     carrying.run(0.1)
     assert "begins anew" in carrying.start()
     assert carrying.controller.pilot.progress[0] == 0
+
+
+def test_a_state_of_zeros_is_not_remembered_as_the_grippers_hold(carrying):
+    carrying.start()
+    carrying.run(0.02)
+    truth, carrying.distort, carrying.closure = carrying.distort, lambda q, qd: ([0.0] * 6, qd), 1.0
+    carrying.run(0.01)
+    carrying.distort, carrying.closure = truth, 0.5
+    carrying.run(1.5)
+    assert carrying.controller.faulted and carrying.start() == RESUMING

@@ -55,15 +55,14 @@ class _Joint:
 class FollowingMonitor:
     """Compares each joint's commanded and measured motion.
 
-    `servo` says how the joints follow position targets, if they are given any. A soft one stops
-    short of a joint limit, which its target does not pass.
+    `servo` says how the joints follow position targets, if they are given any.
     """
 
     def __init__(self, robot: "Robot", now: float, q: Vector, servo: Servo | None) -> None:
         self._names, self._joints = robot.joints, []
         for index, position in enumerate(q):
             lead, deadband = (servo.lead[index], servo.deadband[index]) if servo else (0.0, 0.0)
-            short = lead if servo and servo.is_soft else 0.0
+            short = servo.shortfall[index] if servo else 0.0
             reach = robot.lower[index] + short, robot.upper[index] - short
             self._joints.append(_Joint(position, min(2 * deadband, lead), lead, reach))
         self._asked = [0.0] * len(q)

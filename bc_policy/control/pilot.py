@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.encoder import Memory
 from bc_policy.control.familiar import watched
 from bc_policy.control.features import BlockFeatures, PathFeatures, TipFeatures
@@ -53,8 +54,7 @@ class Pilot:
         if robot:
             robot.update(self._end[self._inverse])
             self._end_pose = robot.pose()
-            servo = policy.servo_for(robot)  # a soft one stops short of a limit
-            short = JOINT_MARGIN + np.array(servo.lead) * servo.is_soft
+            short = JOINT_MARGIN + np.array(policy.servo_for(robot).shortfall)
             self._reach = np.array((robot.lower + short, robot.upper - short, short))
             self._reach = self._reach[:, self._order or slice(None)]
         self.time_limit = 3 * setting.longest_s
@@ -92,8 +92,8 @@ class Pilot:
         if self._order:
             q, qd = q[self._order], qd[self._order]
         if self._continuous:
-            q, turned = q.copy(), q[self._continuous] - self._angles
-            self._angles = self._angles + (turned + np.pi) % math.tau - np.pi
+            self._angles = self._angles + wrapped(q[self._continuous] - self._angles)
+            q = q.copy()
             q[self._continuous] = self._angles
         if self._start is None:
             self._start = self._policy.features.start(robot, q, sensors)

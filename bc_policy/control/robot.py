@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pinocchio
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.dynamics import Dynamics
 from bc_policy.control.urdf import Description
 from bc_policy.errors import InputError, listing
@@ -93,7 +94,7 @@ class Robot:
         """
         if joints := [*self.continuous, *wrapping]:
             offset = offset.copy()
-            offset[joints] = (offset[joints] + np.pi) % math.tau - np.pi
+            offset[joints] = wrapped(offset[joints])
         return offset
 
     def tool_point(self) -> list[float]:

@@ -37,6 +37,11 @@ class Servo:
         """Whether the arm would sag if its target were put at its measured position."""
         return max(self.deadband) > STIFF_LEAD / 5 or any(self.droop)
 
+    @property
+    def shortfall(self) -> Vector:
+        """How far each joint may stop short of a limit, which its target does not pass."""
+        return self.lead if self.is_soft else [0.0] * len(self.lead)
+
     def with_lead(self, lead: float) -> "Servo":
         """Return these servos with the user's lead. More than a stiff arm's says they are soft."""
         joints = len(self.lead)

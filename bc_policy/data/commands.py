@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.data.episode import GAP_S
-from bc_policy.data.motion import POSITION, follows, whole_rows, wrapped
+from bc_policy.data.motion import POSITION, follows, whole_rows
 from bc_policy.data.streams import Recording
 from bc_policy.data.trajectories import sample
 from bc_policy.errors import InputError, check_choice, listing

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.data.episode import GAP_S, gap_threshold, newest_rows
-from bc_policy.data.motion import fill_velocities, wrapped
+from bc_policy.data.motion import fill_velocities
 from bc_policy.data.options import is_gripper
 from bc_policy.data.streams import JointStream
 

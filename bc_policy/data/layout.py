@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.sensors import sensor_names
 from bc_policy.control.setting import NOTHING
 from bc_policy.data.episode import Dataset, Episode, Matrices
-from bc_policy.data.motion import POSITION, wrapped
+from bc_policy.data.motion import POSITION
 from bc_policy.errors import InputError, listing
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.spaces import JointPosition, JointTorque, JointVelocity
 from bc_policy.data.episode import gap_threshold
 
@@ -11,10 +12,6 @@ _BLOCK = 2**15  # rows worked on at once, so that a long recording needs little 
 _SMOOTHING_S = 0.02  # smooths an encoder's steps
 _FOLLOWED = 0.5  # a command was followed if the arm missed it by less than this share of its motion
 _USUAL_OFFSET = 0.2  # rad; most joints keep closer than this to targets that they follow
-
-
-def wrapped(angles: np.ndarray) -> np.ndarray:
-    return angles - 2 * np.pi * np.round(angles / (2 * np.pi))
 
 
 def fill_velocities(time: np.ndarray, q: np.ndarray, qd: np.ndarray) -> None:

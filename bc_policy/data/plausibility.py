@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bc_policy.data.motion import wrapped
+from bc_policy.control.angles import wrapped
 from bc_policy.data.options import ImportOptions, is_gripper
 from bc_policy.data.table import Table
 from bc_policy.data.timing import Timed

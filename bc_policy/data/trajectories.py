@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.data.episode import GAP_S
-from bc_policy.data.motion import wrapped
 
 
 class Points(NamedTuple):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.setting import NOTHING, Setting
 from bc_policy.control.spaces import POSITION_LEAD_S, JointPosition
 from bc_policy.data.episode import UNTAUGHT, Dataset, Episode
 from bc_policy.data.glitches import without_glitches
-from bc_policy.data.motion import wrapped
 from bc_policy.errors import InputError, counted
 
 _SAMPLE_RATE = 100.0  # Hz; rows closer together than this add time and no knowledge

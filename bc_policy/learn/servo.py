@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.servo import STIFF_LEAD, Servo
 from bc_policy.control.spaces import JointPosition
 from bc_policy.data.episode import Dataset, Episode
-from bc_policy.data.motion import wrapped
 from bc_policy.errors import InputError
 
 _ROWS = 4000
@@ -24,8 +24,6 @@ def fit_servo(dataset: Dataset, episodes: list[Episode]) -> Servo | None:
 
     While a joint moves, `lead = lag · velocity + friction · sign(velocity) + droop · torque`.
     """
-    from scipy.optimize import nnls
-
     tables = []
     for episode in episodes:
         if episode.target.shape[1]:
@@ -38,6 +36,8 @@ def fit_servo(dataset: Dataset, episodes: list[Episode]) -> Servo | None:
     rows = rows[np.isfinite(rows).all(axis=1)]
     if len(rows) < _LEAST_MOVING_ROWS:
         return None
+    from scipy.optimize import nnls  # slow to load, and most data has no targets
+
     q, qd, target = np.hsplit(rows[:: len(rows) // _ROWS + 1], 3)
     leads, torques = wrapped(target - q), np.zeros_like(q)
     with suppress(InputError):  # a URDF without masses

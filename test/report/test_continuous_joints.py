@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import bc_policy
+from bc_policy.control.angles import wrapped
 from bc_policy.data.checks.findings import findings
 from bc_policy.data.episode import Dataset, Episode
 from bc_policy.data.folder import write_dataset
-from bc_policy.data.motion import wrapped
 from bc_policy.export.datasets import export_dataset
 
 TIME = np.arange(200) / 50

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bc_policy.control.angles import wrapped
 from bc_policy.control.spaces import POSITION_LEAD_S
 from bc_policy.data.checks import Fault
 from bc_policy.data.checks.thinning import rows_of, thinned, whole
 from bc_policy.data.episode import Dataset, Episode
-from bc_policy.data.motion import wrapped
 from bc_policy.errors import InputError
 
 # In rad, for hobby servos. Stiffer arms keep well within these.

@@ -41,9 +41,11 @@ def _inner_rows(data: Matrices, most: int) -> np.ndarray:
 def copy_faults(data: Matrices) -> Iterator[Fault]:
     """A few rows rule out most pairs of columns, and many rows then confirm the rest."""
     few, copies = _inner_rows(data, _GLANCED_ROWS), []
+    if not len(few):
+        return
     actions = picked(data.actions, few)
-    near = _COPY * (np.ptp(actions, axis=0) + np.abs(actions).max(axis=0)) if len(few) else 0.0
-    for which, shift in (("", 0), ("the next ", 1)) if len(few) else ():
+    near = _COPY * (np.ptp(actions, axis=0) + np.abs(actions).max(axis=0))
+    for which, shift in (("", 0), ("the next ", 1)):
         misses = np.abs(picked(data.states, few + shift)[:, :, None] - actions[:, None]).max(axis=0)
         suspects = misses <= near
         for column in np.flatnonzero(suspects.any(axis=0)):
